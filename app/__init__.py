@@ -1,0 +1,1 @@
+"""Hardware-in-the-loop simulation of fault-tolerant RBF networks."""

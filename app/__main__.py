@@ -1,0 +1,3 @@
+from rbfhil.cli import main
+
+main(prog_name="rbfhil")

@@ -1,0 +1,74 @@
+"""The command line. Commands parse and print; the work is done by the Python API.
+
+Command modules import only click at the top, so that `rbfhil --help` answers at once.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rbfhil.model.errors import RbfhilError
+
+#: In the order of `--help`. Each is the `command` of the module of that name.
+COMMANDS = (
+    "paper",
+    "train",
+    "harden",
+    "sweep",
+    "predict",
+    "campaign",
+    "compare",
+    "replay",
+    "report",
+    "export",
+    "build",
+    "flash",
+    "virtual-board",
+    "doctor",
+)
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RbfhilError as error:
+            raise _Refusal(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise _Refusal(f"{place}{error.strerror or error}.") from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)  # click's own code, 1, would read as "compare found a difference"
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.version_option(package_name="rbfhil")
+def main() -> None:
+    """Train and harden RBF networks, and run fault campaigns on the model, RTL and FPGAs."""
+    from rbfhil.cli.output import show_log
+
+    show_log()

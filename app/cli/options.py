@@ -1,0 +1,53 @@
+"""Arguments and options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbfhil.model.rates import Rates
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+network_argument = click.argument("network_path", metavar="NET", type=EXISTING_FILE)
+data_argument = click.argument("data_path", metavar="DATA", type=EXISTING_FILE)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
+    """Hand `options` to a command as one argument `name`, a dataclass of type `kind`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(**arguments: Any) -> Any:
+            given = {f.name: arguments.pop(f.name) for f in fields(kind) if f.name in arguments}
+            return command(**arguments, **{name: kind(**given)})
+
+        decorated: Command = bundled
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+_UNIVERSAL_RATES = (
+    click.option("--drift", default=Rates.drift, help="Deviation of the relative drift."),
+    click.option("--open", default=Rates.open, help="Probability of an open weight or centre."),
+    click.option("--stuck", default=Rates.stuck, help="Probability of each stuck level, +1 or -1."),
+)
+universal_rate_options = bundle("rates", Rates, *_UNIVERSAL_RATES)
+rate_options = bundle(
+    "rates",
+    Rates,
+    *_UNIVERSAL_RATES,
+    click.option("--ber", default=Rates.ber, help="Probability that a stored bit is hit."),
+)

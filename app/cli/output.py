@@ -1,0 +1,68 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def show_log() -> None:
+    """Show what the library logs, such as the start of a long build."""
+    logger = logging.getLogger("rbfhil")
+    logger.handlers = [_Messages()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_table(
+    header: Sequence[str] | None, rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """Floats get four significant digits. Without a header, rows read as `name  value`."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=bool(header))
+    for number, name in enumerate(header or ()):
+        table.add_column(Text(name), justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))  # Text: names are never markup
+    if title:
+        click.echo(title)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a progress callback. It draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Boards, bitstream builds, flashing and the serial port."""

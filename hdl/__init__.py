@@ -1,0 +1,1 @@
+"""The Amaranth gateware and the host driver that speaks to it."""

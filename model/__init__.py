@@ -1,0 +1,1 @@
+"""The NumPy reference: networks, training, hardening, faults, arithmetic and campaigns."""

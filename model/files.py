@@ -1,0 +1,64 @@
+"""Writing files so that a failure leaves the old ones as they were, and caching builds."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` if the block ends well."""
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename == str(scratch):
+            error.filename, error.filename2 = str(path), None
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def digest(*parts: str | bytes) -> str:
+    """A short name for the contents of `parts`."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    return hasher.hexdigest()[:20]
+
+
+def cache_root() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("RBFHIL_CACHE") or user_cache_path("rbfhil")).resolve()
+
+
+def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
+    """The folder that `build` fills for `key`; it runs once, however many processes ask."""
+    from filelock import FileLock
+
+    folder = cache_root() / kind / key
+    complete = folder / ".complete"
+    if not complete.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not complete.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                build(folder)
+                complete.touch()
+    return folder

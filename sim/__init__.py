@@ -1,0 +1,1 @@
+"""Simulators of the gateware. Each is a transport for the one host driver."""
