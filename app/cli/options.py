@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rbfhil.data import ReadOptions
 from rbfhil.model.rates import Rates
 
 Command = Callable[..., Any]
@@ -50,4 +51,21 @@ rate_options = bundle(
     Rates,
     *_UNIVERSAL_RATES,
     click.option("--ber", default=Rates.ber, help="Probability that a stored bit is hit."),
+)
+
+read_options = bundle(
+    "reading",
+    ReadOptions,
+    click.option("--drop-missing", is_flag=True, help="Drop the rows that have missing values."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option("--delimiter", metavar="CHAR", help="What splits the columns; or tab, or space."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251."),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet, by name or number."),
+    click.option(
+        "--categorical",
+        metavar="COL",
+        multiple=True,
+        help="In training, take this column's values as categories, just as they are written.",
+    ),
 )

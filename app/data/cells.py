@@ -1,0 +1,71 @@
+"""What a cell holds: a number, a word or nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from rbfhil.data.wording import quoted
+from rbfhil.model.errors import InputError
+
+#: These stand for a missing value in any column. All are in lower case.
+MISSING = frozenset({"na", "n/a", "nan", "null", "?", "#n/a", "#na", "<na>", "n.a."})
+#: These do so only among numbers: elsewhere they may well be a category.
+MISSING_NUMBER = MISSING | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missing"}
+MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+
+_GROUP_SEPARATORS = {".": r"[,'\u2019\s]", ",": r"[.'\u2019\s]"}
+
+
+def number(cell: pl.Expr, decimal: str | None) -> pl.Expr:
+    """The value of a cell, or null. Digits may be grouped only if the decimal mark is known."""
+
+    def parse(text: pl.Expr) -> pl.Expr:
+        if decimal == ",":
+            text = pl.when(~text.str.contains(".", literal=True)).then(text)
+            text = text.str.replace(",", ".", literal=True)
+        return text.cast(pl.Float64, strict=False)
+
+    plain = parse(cell)
+    # Only the cells that the quick cast leaves go through the patterns.
+    rest = pl.when(plain.is_null()).then(cell).str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+    if decimal is not None:
+        separator = _GROUP_SEPARATORS[decimal]
+        grouped = rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$"
+        ungrouped = rest.str.replace_all(separator, "")
+        rest = pl.when(rest.str.contains(grouped)).then(ungrouped).otherwise(rest)
+    return pl.coalesce(plain, parse(rest))
+
+
+def _values(cells: Iterable[str]) -> pl.DataFrame:
+    """Each cell with its value under a decimal point and under a decimal comma."""
+    frame = pl.DataFrame({"cell": list(cells)}, schema={"cell": pl.String})
+    return frame.with_columns(point=number(pl.col("cell"), "."), comma=number(pl.col("cell"), ","))
+
+
+def numeric(cells: Iterable[str]) -> set[str]:
+    """Those of `cells` that are numbers under either decimal mark."""
+    values = _values(set(cells))
+    return set(values.filter(pl.coalesce("point", "comma").is_not_null())["cell"])
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell that is no number could be a name, not a slip or a missing value."""
+    return bool(cell) and cell.casefold() not in MISSING_NUMBER and not re.match(r"[-+.]?\d", cell)
+
+
+def find_decimal(rows: Sequence[Sequence[str]], point_likely: bool) -> str | None:
+    """The mark that most cells bear out, or None if no cell tells."""
+    values = _values(cell for row in rows for cell in row)
+    point, comma = values["point"], values["comma"]
+    points = (point.is_not_null() & comma.is_null()).sum()
+    commas = (comma.is_not_null() & point.is_null()).sum()
+    if points or commas:
+        return "." if points >= commas else ","
+    for cell in values.filter(point.is_finite() & (point != comma))["cell"]:
+        if "," in cell or not point_likely:
+            raise InputError(
+                f"The mark in {quoted(cell)} may start the decimals or group the thousands. "
+                "Say which mark is the decimal one, with --decimal . or --decimal ,"
+            )
+    return None

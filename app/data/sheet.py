@@ -1,0 +1,66 @@
+"""The cells of a file before anything is known of their meaning."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from rbfhil.model.errors import InputError
+from rbfhil.model.limits import LIMITS
+
+#: The layout and the decimal mark are found from this many rows.
+HEAD_ROWS = 500
+MAX_COLUMNS = 4096
+#: ASCII's unit separator. It joins a row's cells, so that they need no quotes.
+SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    #: Text without the spaces around it, null if empty. Blank rows keep their place.
+    cells: pl.LazyFrame
+    #: None for a workbook, whose cells cannot slip into the next column.
+    delimiter: str | None
+
+
+def joined(cells: Sequence[str]) -> str:
+    """One row as `make_sheet` takes it."""
+    line = SEPARATOR.join(cells)
+    if line.count(SEPARATOR) >= len(cells):
+        line = SEPARATOR.join(cell.replace(SEPARATOR, " ") for cell in cells)
+    return line.replace("\n", " ") + "\n"
+
+
+def make_sheet(lines: Iterable[str], delimiter: str | None) -> Sheet:
+    """Polars splits the lines, so that no cell of a large file becomes a Python object."""
+    buffer = io.BytesIO()
+    width = 1
+    for line in lines:
+        buffer.write(line.encode())
+        if line.count(SEPARATOR) >= width:
+            width = max(width, line.rstrip(SEPARATOR + "\n").count(SEPARATOR) + 1)
+            check_columns(width)
+    cells = pl.scan_csv(
+        buffer.getvalue() or b"\n",
+        has_header=False,
+        separator=SEPARATOR,
+        quote_char=None,
+        schema={str(column): pl.String for column in range(width)},
+        missing_columns="insert",
+        extra_columns="ignore",  # only empty cells lie beyond the width
+        truncate_ragged_lines=True,
+    )
+    text = pl.all().str.strip_chars()
+    return Sheet(cells.select(pl.when(text != "").then(text)), delimiter)
+
+
+def check_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(f"{count:,} columns are more than the limit of {MAX_COLUMNS:,}.")
+
+
+def check_lines(count: int) -> None:
+    """Refuse before parsing. The exact limit is checked once the header is known."""
+    if count > LIMITS["rows"] + HEAD_ROWS:
+        raise InputError(f"It has more rows than the limit of {LIMITS['rows']:,}.")

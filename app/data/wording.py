@@ -1,0 +1,25 @@
+"""How messages quote users' text and list things."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rbfhil.model.types import Ints
+
+_ITEMS_SHOWN = 12
+_CHARACTERS_SHOWN = 60
+
+
+def quoted(text: str) -> str:
+    """Shortened, and with control characters spelt out."""
+    return repr(text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "...")
+
+
+def listed(items: Sequence[Any] | Ints, show: Callable[[Any], str] = quoted) -> str:
+    rest = len(items) - _ITEMS_SHOWN
+    return ", ".join(map(show, items[:_ITEMS_SHOWN])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def rows_named(numbers: Sequence[int] | Ints) -> str:
+    return f"row{'s' if len(numbers) > 1 else ''} {listed(np.asarray(numbers), str)}"
