@@ -1,7 +1,5 @@
 """The error of a campaign in closed form: what infinitely many trials would give."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,22 +10,31 @@ from rbfhil.model.types import Floats
 
 EXACT_FAULTS = ("none", "single-weight", "single-neuron", "universal")
 
-_VALUES_AT_ONCE = 1 << 15  # a block's arrays stay in the processor's cache
+_VALUES_AT_ONCE = 1 << 13  # a block's arrays stay in the processor's cache
 
 
 def expected_mse(
     network: Network, x: ArrayLike, y: ArrayLike, faults: str, rates: Rates = Rates()
 ) -> float:
     """The MSE under `faults`, in the data's units, over trials, samples and outputs."""
+    errors = scaled_errors(network, *scaled_samples(network, x, y), faults, rates)
+    return float(np.mean(errors * network.output_scales**2))
+
+
+def scaled_errors(
+    network: Network, z: Floats, targets: Floats, faults: str, rates: Rates = Rates()
+) -> Floats:
+    """Each output's MSE under `faults`, for samples and errors in the network's own units."""
     if faults not in EXACT_FAULTS:
         raise InputError(
             f"There is no closed form for '{faults}' faults, only for {', '.join(EXACT_FAULTS)}."
         )
-    z, targets = scaled_samples(network, x, y)
     total = np.zeros(len(network.outputs))
-    for rows in row_blocks(len(z), network.groups):
+    step = max(1, _VALUES_AT_ONCE // network.groups)
+    for start in range(0, len(z), step):
+        rows = slice(start, start + step)
         total += _squared_errors(network, z[rows], targets[rows], faults, rates).sum(axis=0)
-    return float(np.mean(total * network.output_scales**2) / len(z))
+    return total / len(z)
 
 
 def scaled_samples(network: Network, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
@@ -37,26 +44,26 @@ def scaled_samples(network: Network, x: ArrayLike, y: ArrayLike) -> tuple[Floats
     return z, targets
 
 
-def row_blocks(rows: int, values_in_a_row: int) -> Iterator[slice]:
-    step = max(1, _VALUES_AT_ONCE // values_in_a_row)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
-def copy_moments(z: Floats, centers: Floats, gammas: Floats, rates: Rates) -> tuple[Floats, Floats]:
-    """Mean and variance of one copy's share of the output, for a weight of 1: (rows, groups)."""
+def copy_gains(rates: Rates) -> tuple[float, float, float]:
+    """(a, b, c) such that a copy of weight 1 gives the mean `a E[o]` and square `b E[o^2] + c`."""
     closed, free = 1 - rates.open, 1 - 2 * rates.stuck
-    mean = closed * free * _expected_gaussian(z, centers, gammas, rates)
-    square = free * _expected_gaussian(z, centers, 2 * gammas, rates) + 2 * rates.stuck
-    return mean, np.maximum(closed * (1 + rates.drift**2) * square - mean**2, 0)
+    weight_square = closed * (1 + rates.drift**2)
+    return closed * free, weight_square * free, weight_square * 2 * rates.stuck
 
 
-def _expected_gaussian(z: Floats, centers: Floats, gammas: Floats, rates: Rates) -> Floats:
-    product = np.ones((len(z), len(gammas)))
-    for column, center in zip(z.T[:, :, None], centers.T, strict=True):
-        widening = 1 + 2 * gammas * (rates.drift * center) ** 2
-        drifted = np.exp(-gammas / widening * (column - center) ** 2) / np.sqrt(widening)
-        product *= rates.open * np.exp(-gammas * column**2) + (1 - rates.open) * drifted
-    return product
+def _hidden_moments(network: Network, z: Floats, rates: Rates) -> tuple[Floats, Floats]:
+    """E[o] and E[o^2] under centre faults, shaped (rows, groups). Each input gives a factor."""
+    gammas = network.gammas
+    moments = np.ones((2, len(z), network.groups))
+    for column, center in zip(z.T[:, :, None], network.centers.T, strict=True):
+        gaps = (column - center) ** 2
+        if_open = np.exp(-gammas * column**2)
+        for power, moment in enumerate(moments, 1):
+            widening = 1 + 2 * power * gammas * (rates.drift * center) ** 2
+            if_drifted = np.exp(gaps * (-power * gammas / widening))
+            if_drifted *= (1 - rates.open) / np.sqrt(widening)
+            moment *= rates.open * if_open**power + if_drifted
+    return moments[0], moments[1]
 
 
 def _squared_errors(
@@ -66,7 +73,10 @@ def _squared_errors(
     weights = network.weights
     split_squares = weights**2 / network.copies[:, None]
     if faults == "universal":
-        mean, variance = copy_moments(z, network.centers, network.gammas, rates)
+        gain, square_gain, stuck_square = copy_gains(rates)
+        mean, square = _hidden_moments(network, z, rates)
+        mean *= gain
+        variance = np.maximum(square_gain * square + stuck_square - mean**2, 0)
         errors: Floats = (mean @ weights + network.bias - targets) ** 2 + variance @ split_squares
         return errors
     hidden = network.hidden(z)

@@ -1,0 +1,79 @@
+"""What centre faults do to a unit's mean output, tabulated along each input.
+
+The expected Gaussian is the fault-free one times a factor for each input. Those factors are smooth,
+so tuning evaluates their logarithms at a few nodes and interpolates. That costs one exponential for
+each row and group, where the closed form takes several for each row, group and input.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rbfhil.model.rates import Rates
+from rbfhil.model.types import Floats
+
+_NODES_IN_A_WIDTH = 6
+_FEWEST_NODES = 8
+_MOST_TABLE_VALUES = 1 << 20
+
+
+def choose_nodes(z: Floats, gammas: Floats) -> list[Floats]:
+    """Each input's nodes: its own values if they are few, or else enough for the narrowest unit."""
+    most = _MOST_TABLE_VALUES // (len(gammas) * z.shape[1])
+    nodes = []
+    for column in z.T:
+        values = np.unique(column)
+        wanted = _NODES_IN_A_WIDTH * np.ptp(values) * np.sqrt(gammas.max())
+        count = max(_FEWEST_NODES, int(min(wanted, most)))
+        nodes.append(values if len(values) <= count else np.linspace(values[0], values[-1], count))
+    return nodes
+
+
+def interpolation(z: Floats, nodes: list[Floats]) -> csr_array:
+    """The matrix that takes values at all inputs' nodes to each row's sum over its inputs."""
+    counts = np.array([len(points) for points in nodes])
+    places = np.column_stack(
+        [np.interp(z[:, d], points, np.arange(len(points))) for d, points in enumerate(nodes)]
+    )
+    below = places.astype(np.int64)
+    columns = np.hstack([below, np.minimum(below + 1, counts - 1)])
+    columns += np.tile(np.cumsum(counts) - counts, 2)
+    shares = np.hstack([1 - (places - below), places - below])
+    starts = np.arange(len(z) + 1) * shares.shape[1]
+    matrix = csr_array((shares.ravel(), columns.ravel(), starts), (len(z), counts.sum()))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+@dataclass(frozen=True)
+class FaultTable:
+    """The logarithm of each factor and its derivatives, all shaped (nodes, groups)."""
+
+    log_factors: Floats
+    by_center: Floats
+    by_log_gamma: Floats
+
+
+def fault_table(nodes: list[Floats], centers: Floats, gammas: Floats, rates: Rates) -> FaultTable:
+    z = np.concatenate(nodes)[:, None]
+    c = np.repeat(centers.T, [len(points) for points in nodes], axis=0)
+    gap = z - c
+    exponent = gammas * gap**2
+    widening = 1 + 2 * gammas * (rates.drift * c) ** 2
+    lost = 1 - 1 / widening  # the share of the exponent that drift takes away
+    open_gain = exponent - gammas * z**2
+    with np.errstate(divide="ignore"):  # a rate of 0 or 1 leaves one of the two terms
+        if_open = np.log(rates.open) + open_gain
+        if_drifted = np.log1p(-rates.open) + exponent * lost - np.log(widening) / 2
+    log_factors = np.logaddexp(if_open, if_drifted)
+    open_share = np.exp(if_open - log_factors)
+    by_widening = (1 - open_share) * (exponent / widening - 0.5) / widening
+    by_exponent = open_share + (1 - open_share) * lost
+    return FaultTable(
+        log_factors,
+        by_center=gammas * (4 * rates.drift**2 * c * by_widening - 2 * gap * by_exponent),
+        by_log_gamma=open_share * open_gain
+        + (1 - open_share) * exponent * lost
+        + by_widening * (widening - 1),
+    )

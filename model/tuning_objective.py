@@ -1,0 +1,164 @@
+"""What tuning minimises over centres and gammas, and its gradient.
+
+The weights are solved for at every step (variable projection). Since they are optimal, the gradient
+needs no term for the way in which they follow the centres and gammas.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rbfhil.model.capped_fit import Quadratic, capped_fit
+from rbfhil.model.exact import copy_gains
+from rbfhil.model.fault_tables import FaultTable, fault_table, interpolation
+from rbfhil.model.network import Network, squared_distances
+from rbfhil.model.rates import Rates
+from rbfhil.model.types import Floats
+
+#: Every unit counts as this noisy at least, so that weights stay small however rare faults are.
+VARIANCE_FLOOR = 1e-5
+#: The variance of a unit's output from 16-bit arithmetic. It counts as fault-free error, which
+#: denies the search any accuracy that the datapath could not deliver.
+ROUNDING_VARIANCE = 1e-9
+
+_VALUES_IN_A_BLOCK = 1 << 16
+_LOWEST_EXPONENT = -150.0  # products of smaller values would be denormal, and very slow
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The least sum of `importance * Ea` with each output's E under its cap, in scaled units."""
+
+    rates: Rates
+    importance: Floats
+    caps: Floats
+    #: What each unit of E above the cap costs, in units of that output's Ea.
+    penalties: Floats
+
+
+@dataclass(frozen=True)
+class Block:
+    z: Floats
+    targets: Floats
+    interpolation: csr_array
+
+
+@dataclass(frozen=True)
+class Fit:
+    network: Network
+    #: For each output, the Ea that one more unit of E would save.
+    prices: Floats
+    #: Each group's term of the goal's Ea, if it had one copy.
+    variances: Floats
+    #: The goal's Ea plus the penalty for fault-free error above the caps. Always positive.
+    cost: float
+
+
+@dataclass(frozen=True)
+class _Activity:
+    """A block's hidden outputs without faults, and with centre faults their mean and mean square."""
+
+    block: Block
+    hidden: Floats
+    mean: Floats
+    square: Floats
+
+
+def blocks(z: Floats, targets: Floats, nodes: list[Floats], groups: int) -> Iterator[Block]:
+    # A block with fewer rows than groups or nodes would spend its time on adding up its results.
+    step = max(_VALUES_IN_A_BLOCK // groups, 2 * groups, sum(map(len, nodes)))
+    for start in range(0, len(z), step):
+        rows = slice(start, start + step)
+        yield Block(z[rows], targets[rows], interpolation(z[rows], nodes))
+
+
+def fit_weights(network: Network, rows: Iterable[Block], nodes: list[Floats], goal: Goal) -> Fit:
+    """The best weights for the network's centres, gammas and copies, in one pass over the rows."""
+    tables = _tables(network, nodes, goal.rates)
+    return _fit(network, (_activity(network, block, tables) for block in rows), goal)
+
+
+def cost_and_gradient(
+    network: Network, rows: list[Block], nodes: list[Floats], goal: Goal
+) -> tuple[Fit, Floats, Floats]:
+    """The fit, and the derivatives of its cost by centres and by log gammas."""
+    tables = _tables(network, nodes, goal.rates)
+    activities = [_activity(network, block, tables) for block in rows]
+    fit = _fit(network, activities, goal)
+    weights, bias = fit.network.weights, fit.network.bias
+    gain, square_gain, _ = copy_gains(goal.rates)
+    exposure = weights**2 @ goal.importance / network.copies
+    by_center, by_log_gamma = np.zeros_like(network.centers), np.zeros(network.groups)
+    by_table = np.zeros((2, *tables[0].log_factors.shape))
+    for activity in activities:
+        block, mean = activity.block, activity.mean
+        faulty = (mean @ (gain * weights) + bias - block.targets) * goal.importance
+        fault_free = (activity.hidden @ weights + bias - block.targets) * goal.importance
+        by_log_mean = mean * (faulty @ (2 * gain * weights.T) - 2 * gain**2 * exposure * mean)
+        by_log_square = square_gain * exposure * activity.square
+        by_log_hidden = activity.hidden * (fault_free @ (2 * fit.prices * weights).T)
+        by_log_hidden += by_log_mean + 2 * by_log_square
+        transposed = block.interpolation.T
+        by_table[0] += transposed @ by_log_mean
+        by_table[1] += transposed @ by_log_square
+        total, moment = by_log_hidden.sum(axis=0), by_log_hidden.T @ block.z
+        pull = moment - total[:, None] * network.centers
+        by_center += 2 * network.gammas[:, None] * pull
+        spread = (block.z**2).sum(axis=1) @ by_log_hidden
+        by_log_gamma -= network.gammas * (spread - ((moment + pull) * network.centers).sum(axis=1))
+    starts = np.cumsum([0, *map(len, nodes[:-1])])
+    for table, by_factor in zip(tables, by_table, strict=True):
+        by_center += np.add.reduceat(by_factor * table.by_center, starts).T
+        by_log_gamma += (by_factor * table.by_log_gamma).sum(axis=0)
+    count = sum(len(block.z) for block in rows)
+    return fit, by_center / count, by_log_gamma / count
+
+
+def _tables(network: Network, nodes: list[Floats], rates: Rates) -> list[FaultTable]:
+    """For a unit's output and for its square, which is a Gaussian of twice the gamma."""
+    return [fault_table(nodes, network.centers, n * network.gammas, rates) for n in (1, 2)]
+
+
+def _activity(network: Network, block: Block, tables: list[FaultTable]) -> _Activity:
+    log_hidden = -network.gammas * squared_distances(block.z, network.centers)
+    log_mean = block.interpolation @ tables[0].log_factors + log_hidden
+    log_square = block.interpolation @ tables[1].log_factors + 2 * log_hidden
+    for values in (log_hidden, log_mean, log_square):
+        np.exp(values.clip(_LOWEST_EXPONENT, 0, out=values), out=values)
+    return _Activity(block, log_hidden, log_mean, log_square)
+
+
+def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
+    groups = network.groups
+    gain, square_gain, stuck_square = copy_gains(goal.rates)
+    size = groups + 1 + len(network.outputs)
+    products, squares = np.zeros((2, size, size)), np.zeros(groups)
+    for activity in activities:
+        targets = activity.block.targets
+        for total, columns in zip(products, (gain * activity.mean, activity.hidden), strict=True):
+            design = np.hstack([columns, np.ones((len(targets), 1)), targets])
+            total += design.T @ design
+        squares += activity.square.sum(axis=0)
+    count = products[0, groups, groups]
+    products /= count
+    variances = square_gain * squares / count + stuck_square - products[0].diagonal()[:groups]
+    variances = np.maximum(variances, 0) + VARIANCE_FLOOR
+    faulty = _quadratic(products[0], variances / network.copies)
+    fault_free = _quadratic(products[1], np.full(groups, ROUNDING_VARIANCE))
+    solution, prices = capped_fit(faulty, fault_free, goal.caps, goal.penalties)
+    weights, bias = solution[:-1], solution[-1]
+    excess = np.maximum(fault_free(solution) - goal.caps, 0)
+    return Fit(
+        replace(network, weights=weights, bias=bias),
+        prices,
+        variances * (weights**2 @ goal.importance),
+        max(float(goal.importance @ (faulty(solution) + prices * excess)), 1e-100),
+    )
+
+
+def _quadratic(products: Floats, ridge: Floats) -> Quadratic:
+    size = len(ridge) + 1
+    gram = products[:size, :size] + np.diag(np.append(ridge, 0))
+    return Quadratic(gram, products[:size, size:], products.diagonal()[size:])
