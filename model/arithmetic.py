@@ -1,0 +1,49 @@
+"""The datapath's steps, each as a function of plain arithmetic.
+
+They run on NumPy arrays in the reference and compile for scalars in the kernel. Words travel as
+doubles wherever that lets a processor's vector unit work on them; every value is an integer
+below 2^53, or one times a power of two, so nothing is rounded that the gateware does not round.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rbfhil.model.formats import DRIFT_FRACTION_BITS, GAMMA_POWER_BITS, Format
+
+#: An array in the reference, a scalar in the kernel.
+Value = Any
+
+
+def apply_fault(word: Value, drift: Value, clear: Value, flip: Value, fmt: Format) -> Value:
+    """Drift a signed word, then clear the bits of one mask and flip those of another."""
+    drifted = word + ((word * drift + (1 << (DRIFT_FRACTION_BITS - 1))) >> DRIFT_FRACTION_BITS)
+    hit = (drifted & ~clear) ^ flip
+    sign = fmt.one + 1
+    return ((hit + sign) & (2 * sign - 1)) - sign
+
+
+def gamma_factors(gamma: Value, fmt: Format) -> tuple[Value, Value]:
+    """A gamma word as a power of two, which scales distances, and a mantissa from 1 to 2."""
+    hidden_one = 1 << fmt.mantissa_bits
+    power = (gamma >> fmt.mantissa_bits) & ((1 << GAMMA_POWER_BITS) - 1)
+    return (1 << power) / (1 << fmt.distance_shift), 1.0 + (gamma & (hidden_one - 1)) / hidden_one
+
+
+def exponent_word(distance: Value, power: Value, mantissa: Value, fmt: Format) -> Value:
+    """`gamma * distance`, truncated. Past the largest word a hidden output is zero anyway."""
+    return np.int32(np.fmin(np.floor(distance * power) * mantissa, 2.0 * fmt.one + 1))
+
+
+def vote(first: Value, second: Value, third: Value) -> Value:
+    return (first & second) | (first & third) | (second & third)
+
+
+def rounded_sum(products: Value, bias: Value, fmt: Format) -> Value:
+    """The exact sum of weights times hidden outputs, rounded once, plus the shifted bias."""
+    return np.floor(products * (1.0 / (fmt.one + 1)) + 0.5) + bias
+
+
+def output_word(total: Value, fmt: Format) -> Value:
+    limit = 1.0 * (1 << (fmt.output_bits - 1))
+    return np.fmax(np.fmin(total, limit - 1), -limit)

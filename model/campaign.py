@@ -1,0 +1,198 @@
+"""A campaign is a value: network, samples, fault model, seed and range of trials."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from rbfhil.model.chosen import Fault, encode_faults
+from rbfhil.model.errors import InputError
+from rbfhil.model.faults import (
+    BIT_FAULTS,
+    KINDS,
+    FaultModel,
+    FaultWords,
+    Kind,
+    drift_table,
+    enumerated_trials,
+    fault_words,
+    threshold,
+)
+from rbfhil.model.formats import DEFAULT_BITS, DRIFT_FRACTION_BITS, number_format
+from rbfhil.model.limits import LIMITS
+from rbfhil.model.network import Network, as_rows, class_targets, winning_class
+from rbfhil.model.quantise import Quantised, quantise
+from rbfhil.model.rates import Rates
+from rbfhil.model.schedule import DEFAULT_LANES
+from rbfhil.model.sites import Sites, sites_of
+from rbfhil.model.types import Floats, Ints
+
+DEFAULT_TRIALS = 10_000
+#: Without a `tolerance`, an output may move by this part of its target's standard deviation.
+DEFAULT_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    """`x` and `y` are rows in the data's units; a classifier's `y` comes from `class_targets`."""
+
+    network: Network
+    x: Floats
+    y: Floats
+    faults: str = "universal"
+    rates: Rates = field(default_factory=Rates)
+    #: By default `DEFAULT_TRIALS` of a random campaign, and all trials of any other.
+    trials: int | None = None
+    first_trial: int = 0
+    seed: int = 0
+    bits: int = DEFAULT_BITS
+    #: Changes a result only where a lane is the fault.
+    lanes: int = DEFAULT_LANES
+    #: What `single-bit` and `bit-errors` do to a bit: flip, stuck-at-0 or stuck-at-1.
+    bit_fault: str = "flip"
+    #: The faults of the campaign `chosen`, all present at once.
+    chosen: tuple[Fault, ...] = ()
+    #: An output further than this from its fault-free value is critical, as is a changed class.
+    tolerance: float | None = None
+    #: See `quantise`.
+    max_rounding: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "x", as_rows(self.x, len(self.network.inputs), "input"))
+        object.__setattr__(self, "y", as_rows(self.y, len(self.network.outputs), "target"))
+        object.__setattr__(self, "chosen", tuple(self.chosen))
+        if len(self.x) != len(self.y):
+            raise InputError(
+                f"There are {len(self.x)} rows of inputs and {len(self.y)} of targets."
+            )
+        for name, choices in (("faults", KINDS), ("bit_fault", BIT_FAULTS)):
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"'{name}' is one of {', '.join(choices)}, not {value!r}.")
+        if bool(self.chosen) != (self.kind is Kind.CHOSEN):
+            raise InputError(
+                "The campaign 'chosen' needs a list of faults, and no other takes one."
+            )
+        if self.network.classes is not None:
+            coded = class_targets(winning_class(self.y), len(self.network.outputs))
+            if not np.array_equal(self.y, coded):
+                raise InputError("A classifier's targets are +1 for the true class, else -1.")
+        number_format(self.bits)
+        self._check_integer("seed", 0, 2**32 - 1)
+        self._check_integer("lanes", 1, LIMITS["units"])
+        self._check_integer("first_trial", 0, self.possible_trials - 1)
+        if self.trials is not None:
+            self._check_integer("trials", 1, self.possible_trials - self.first_trial)
+        for name in ("tolerance", "max_rounding"):
+            if (value := getattr(self, name)) is not None and not 0 <= value < np.inf:
+                raise InputError(f"'{name}' must be a finite number from 0 up, not {value}.")
+
+    def _check_integer(self, name: str, lowest: int, highest: int) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+            raise InputError(
+                f"In this {self.faults} campaign '{name}' must be a whole number "
+                f"from {lowest} to {highest:,}, not {value}."
+            )
+        object.__setattr__(self, name, int(value))
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.faults]
+
+    @property
+    def samples(self) -> int:
+        return len(self.x)
+
+    @cached_property
+    def sites(self) -> Sites:
+        return sites_of(self.network)
+
+    @property
+    def possible_trials(self) -> int:
+        if self.kind.is_random:
+            return LIMITS["trials"]
+        return enumerated_trials(self.kind, self.sites, self.bits, self.lanes)
+
+    @property
+    def trial_range(self) -> range:
+        most = self.trials or (DEFAULT_TRIALS if self.kind.is_random else self.possible_trials)
+        return range(self.first_trial, min(self.first_trial + most, self.possible_trials))
+
+    @property
+    def depends_on_lanes(self) -> bool:
+        return self.kind is Kind.SINGLE_LANE or any(f.site == "lane" for f in self.chosen)
+
+    @property
+    def needs_hardware(self) -> bool:
+        """Whether the faults exist only in bits or lanes."""
+        in_bits = self.kind.hits_bits or any(fault.bit is not None for fault in self.chosen)
+        return in_bits or self.depends_on_lanes
+
+    @cached_property
+    def tolerances(self) -> Floats:
+        """For each output, in the data's units."""
+        if self.tolerance is not None:
+            return np.full(self.sites.outputs, float(self.tolerance))
+        if self.network.classes is not None:
+            return np.full(self.sites.outputs, np.inf)
+        deviations = np.where(
+            np.ptp(self.y, axis=0), self.y.std(axis=0), self.network.output_scales
+        )
+        return DEFAULT_TOLERANCE * deviations
+
+    @cached_property
+    def fault_model(self) -> FaultModel:
+        hit = stuck = 0
+        if self.kind is Kind.UNIVERSAL:
+            hit, stuck = (
+                threshold(self.rates.open, "open"),
+                threshold(2 * self.rates.stuck, "stuck"),
+            )
+        elif self.kind is Kind.BIT_ERRORS:
+            hit = threshold(self.rates.ber, "ber")
+        clears, flips = BIT_FAULTS[self.bit_fault]
+        return FaultModel(
+            int(self.kind), self.seed, hit, stuck, clears, flips, self.bits, self.lanes
+        )
+
+    @property
+    def drift_table(self) -> Ints:
+        return drift_table(self.rates.drift if self.kind is Kind.UNIVERSAL else 0.0)
+
+    @cached_property
+    def chosen_words(self) -> FaultWords:
+        return encode_faults(self.chosen, self.network, self.bits, self.lanes)
+
+    def fault_words(self, trials: Ints) -> FaultWords:
+        """The fault-injection registers in each of `trials`, shaped (trials, sites)."""
+        if self.kind is Kind.CHOSEN:
+            return FaultWords(*(np.tile(words, (len(trials), 1)) for words in self.chosen_words))
+        return fault_words(self.fault_model, self.sites, self.drift_table, trials)
+
+    def trial_faults(self, trial: int) -> FaultWords:
+        """The fault-injection registers in one trial, shaped (sites,)."""
+        return FaultWords(*(words[0] for words in self.fault_words(np.array([trial]))))
+
+    @cached_property
+    def quantised(self) -> Quantised:
+        drift = max(2 * self.drift_table.max(), np.abs(self.chosen_words.drift).max())
+        return quantise(
+            self.network,
+            self.bits,
+            largest_drift=drift / 2**DRIFT_FRACTION_BITS,
+            targets=self.y,
+            max_rounding=self.max_rounding,
+        )
+
+    @property
+    def tolerance_words(self) -> Ints:
+        largest = 2**self.quantised.format.output_bits - 1
+        return np.minimum(self.tolerances / self.quantised.output_steps, largest).astype(np.int64)
+
+    def sample_words(self, rows: range) -> tuple[Ints, Ints]:
+        """The input words and target words of consecutive rows."""
+        x, y = self.x[rows.start : rows.stop], self.y[rows.start : rows.stop]
+        return self.quantised.encode_inputs(x, rows.start), self.quantised.encode_targets(y)

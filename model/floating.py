@@ -1,0 +1,109 @@
+"""The back end `float`: double precision, with the same faults as the hardware draws."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.errors import InputError
+from rbfhil.model.faults import STUCK_LEVELS, Kind, single_fault
+from rbfhil.model.formats import DRIFT_FRACTION_BITS
+from rbfhil.model.network import squared_distances
+from rbfhil.model.sites import by_role
+from rbfhil.model.tally import Tally, score
+from rbfhil.model.types import Floats, Ints
+
+_VALUES_AT_ONCE = 1 << 17
+
+
+def refuse_hardware_faults(campaign: Campaign, backend: str) -> None:
+    if campaign.needs_hardware:
+        raise InputError(
+            f"These {campaign.faults} faults exist only in bits or lanes, which '{backend}' does "
+            "not have. Use --on fixed or an RTL back end."
+        )
+
+
+class FloatBackend:
+    name = "float"
+    bit_exact = False
+
+    def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally:
+        total = Tally.empty(blocks, campaign.sites.outputs, bit_exact=False)
+        trials = np.concatenate([np.arange(*block) for block in blocks])
+        samples = _Samples(campaign, rows)
+        targets = campaign.y[rows.start : rows.stop]
+        classifier = campaign.network.classes is not None
+        for batch, outputs in samples.faulty_outputs(trials):
+            total.absorb(
+                score(batch, outputs, samples.fault_free, targets, campaign.tolerances, classifier)
+            )
+        return total
+
+    def outputs(self, campaign: Campaign, trial: int, rows: range) -> Floats:
+        _, outputs = next(_Samples(campaign, rows).faulty_outputs(np.array([trial])))
+        return np.asarray(outputs[0])
+
+    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
+        sites = campaign.sites
+        if campaign.kind.is_single:
+            return 2e-8 * rows * sites.outputs
+        return 1e-8 * rows * sites.units + (1e-7 + 1e-10 * rows) * sites.total
+
+
+class _Samples:
+    """Some rows of a campaign, with what their trials have in common."""
+
+    def __init__(self, campaign: Campaign, rows: range) -> None:
+        refuse_hardware_faults(campaign, "float")
+        network = campaign.network
+        x = campaign.x[rows.start : rows.stop]
+        self.campaign = campaign
+        self.group = np.repeat(np.arange(network.groups), network.copies)
+        self.weights = (network.weights * network.output_scales / network.copies[:, None])[
+            self.group
+        ]
+        self.z = network.scale_inputs(x)
+        self.distances = squared_distances(self.z, network.centers).T[self.group]
+        self.gammas = network.gammas[self.group, None]
+        self.hidden = np.exp(-self.gammas * self.distances)
+        self.fault_free = network.predict(x)
+
+    def faulty_outputs(self, trials: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Batches of trials, each with its outputs shaped (trials, rows, outputs)."""
+        sites = self.campaign.sites
+        if self.campaign.kind.is_single:
+            change, values = self._one_term_changed, len(self.z) * sites.outputs
+        else:
+            change, values = self._all_terms_changed, max(len(self.z) * sites.units, sites.total)
+        step = max(1, _VALUES_AT_ONCE // values)
+        for start in range(0, len(trials), step):
+            batch = trials[start : start + step]
+            yield batch, self.fault_free + change(batch)
+
+    def _one_term_changed(self, trials: Ints) -> Floats:
+        sites = self.campaign.sites
+        site, _, _, stuck = single_fault(self.campaign.fault_model, sites, trials)
+        unit, field = np.divmod(site, sites.per_unit)
+        hidden, weights = self.hidden[unit], self.weights[unit]
+        if self.campaign.kind is Kind.SINGLE_WEIGHT:
+            weights = weights * (np.arange(sites.outputs) == field[:, None] - sites.inputs - 1)
+        # An open weight has the code 0, whose level is 0: its term is gone.
+        step = np.take(STUCK_LEVELS, np.reshape(stuck, (-1, 1))) - hidden
+        return np.asarray(step[:, :, None] * weights[:, None, :])
+
+    def _all_terms_changed(self, trials: Ints) -> Floats:
+        network, sites = self.campaign.network, self.campaign.sites
+        faults = self.campaign.fault_words(trials)
+        factors = (1 + faults.drift / 2**DRIFT_FRACTION_BITS) * (faults.clear == 0)
+        center_factors, _, weight_factors, _ = by_role(sites, factors)
+        stuck = by_role(sites, faults.stuck)[1]
+
+        # As a change to the sound sum, so that a trial without faults changes nothing at all.
+        centers = network.centers[self.group]
+        moves = centers * (center_factors - 1)
+        growth = (moves * (2 * centers + moves)).sum(axis=2, keepdims=True) - 2 * moves @ self.z.T
+        sound, hidden = self.hidden, np.exp(-self.gammas * (self.distances + growth))
+        hidden[stuck > 0] = np.take(STUCK_LEVELS, stuck[stuck > 0])[:, None]
+        weights = self.weights * weight_factors
+        return np.asarray((hidden - sound).mT @ weights + sound.T @ (weights - self.weights))

@@ -1,0 +1,49 @@
+"""Compiles the model's shared arithmetic, and loops around it, with Numba."""
+
+from collections.abc import Callable
+from inspect import getfile, getmembers, isfunction
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
+
+from numba import njit
+from numba.extending import register_jitable
+
+from rbfhil.model import arithmetic, faults, formats, sites, threefry
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+# Nothing in a kernel allocates, so reference counting can go. Fusing a multiplication with an
+# addition is safe, because neither of them ever rounds.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nnan", "nsz"}, "_nrt": False}
+
+_SHARED = (arithmetic, faults, formats, sites, threefry)
+_SOURCES = [Path(getfile(module)) for module in _SHARED]
+_SOURCES += sorted(Path(__file__).parent.glob("kernel*.py"))
+
+#: Numba's cache notices a change to an entry point's own file only, and to its closure. An entry
+#: point closes over this, so that a change to anything it calls compiles it anew.
+SOURCE_DIGEST = crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def step(function: FunctionT) -> FunctionT:
+    """Let kernels call `function`."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
+
+
+def stage(function: FunctionT) -> FunctionT:
+    """Let kernels call `function`, which is too large to copy into each caller."""
+    register_jitable(**_OPTIONS)(function)
+    return function
+
+
+def entry_point(function: FunctionT) -> FunctionT:
+    compiled: FunctionT = njit(nogil=True, cache=True, **_OPTIONS)(function)
+    return compiled
+
+
+for _module in _SHARED:
+    for _, _function in getmembers(_module, isfunction):
+        if _function.__module__ == _module.__name__:
+            step(_function)

@@ -1,0 +1,33 @@
+"""The datapath in plain NumPy: slow, short, and the judge of the kernel and the gateware."""
+
+import numpy as np
+
+from rbfhil.model.arithmetic import (
+    apply_fault,
+    exponent_word,
+    gamma_factors,
+    output_word,
+    rounded_sum,
+    vote,
+)
+from rbfhil.model.faults import STUCK_LEVELS, FaultWords
+from rbfhil.model.formats import Format, hidden_table
+from rbfhil.model.sites import Sites, by_role
+from rbfhil.model.types import Ints
+
+
+def infer(
+    sound: Ints, bias_shift: int, sites: Sites, fmt: Format, faults: FaultWords, z: Ints
+) -> tuple[Ints, int]:
+    """One trial's output words, shaped (rows, outputs), and how many of them saturated."""
+    stored = apply_fault(sound, faults.drift, faults.clear, faults.flip, fmt)
+    centers, gammas, weights, biases = by_role(sites, stored)
+    stuck = by_role(sites, faults.stuck)[1]
+
+    distance = np.array([((row - centers) ** 2).sum(axis=1) for row in z])
+    hidden = hidden_table(fmt)[exponent_word(distance, *gamma_factors(gammas, fmt), fmt)]
+    hidden = np.where(stuck, np.take(STUCK_LEVELS, stuck) * fmt.one, hidden)
+
+    total = rounded_sum(hidden @ weights, vote(*biases.T) << bias_shift, fmt)
+    words = output_word(total, fmt)
+    return words.astype(np.int64), int((words != total).sum())
