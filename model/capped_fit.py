@@ -36,8 +36,8 @@ def capped_fit(
     faulty_pull, fault_free_pull = faulty.cross.T @ basis, fault_free.cross.T @ basis
 
     def coordinates(price: float, output: int) -> Floats:
-        pull: Floats = faulty_pull[output] + price * fault_free_pull[output]
-        return pull / (1 + price * curvatures)
+        pull = faulty_pull[output] + price * fault_free_pull[output]
+        return np.asarray(pull / (1 + price * curvatures))
 
     def excess(log_price: float, output: int) -> float:
         u = coordinates(np.expm1(log_price), output)

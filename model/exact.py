@@ -1,5 +1,7 @@
 """The error of a campaign in closed form: what infinitely many trials would give."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +13,21 @@ from rbfhil.model.types import Floats
 EXACT_FAULTS = ("none", "single-weight", "single-neuron", "universal")
 
 _VALUES_AT_ONCE = 1 << 13  # a block's arrays stay in the processor's cache
+
+
+class ExactErrors(NamedTuple):
+    """The paper's E, Ew, Eo and Ea."""
+
+    none: float
+    single_weight: float
+    single_neuron: float
+    universal: float
+
+
+def exact_errors(
+    network: Network, x: ArrayLike, y: ArrayLike, rates: Rates = Rates()
+) -> ExactErrors:
+    return ExactErrors(*(expected_mse(network, x, y, faults, rates) for faults in EXACT_FAULTS))
 
 
 def expected_mse(

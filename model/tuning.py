@@ -151,7 +151,7 @@ def _step_cost(network: Network, rows: int) -> float:
     """About the seconds that one step takes on one core."""
     groups, inputs = network.centers.shape
     for_each_value = 30 + 3 * inputs + 0.1 * groups + 0.5 * len(network.outputs)
-    return 1e-9 * (4e5 + rows * groups * for_each_value + 0.5 * groups**3)
+    return float(1e-9 * (4e5 + rows * groups * for_each_value + 0.5 * groups**3))
 
 
 def _starts(network: Network, z: Floats, generator: np.random.Generator) -> Iterator[Network]:

@@ -58,7 +58,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Activity:
-    """A block's hidden outputs without faults, and with centre faults their mean and mean square."""
+    """A block's hidden outputs, and their mean and mean square under centre faults."""
 
     block: Block
     hidden: Floats

@@ -1,0 +1,102 @@
+"""`rbfhil sweep`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from rbfhil.cli import options
+from rbfhil.cli.hardening_options import error_factor_option, test_option
+from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.data import ReadOptions
+from rbfhil.model.rates import Rates
+from rbfhil.model.schedule import DEFAULT_LANES
+
+_NOTES = """\
+sum Ew and sum Eo are sites x added error: they compare single faults between designs.
+TMR masks every single fault. Its Ea is sampled, and its voter is taken as sound and free."""
+
+
+@click.command("sweep")
+@options.network_argument
+@options.data_argument
+@click.option(
+    "-R",
+    "--redundancy",
+    "redundancies",
+    type=click.IntRange(min=0),
+    multiple=True,
+    metavar="R",
+    help="A redundancy to try; repeat for more.  [default: 0, 0.5, 1, 2 and 3 times the groups]",
+)
+@click.option("--lanes", default=DEFAULT_LANES, help="The lanes for which cycles are counted.")
+@error_factor_option
+@options.universal_rate_options
+@test_option
+@options.read_options
+@click.option("-o", "--plot", type=options.NEW_FILE, help="Draw the sweep: .png, .svg or .pdf.")
+@options.json_option
+def command(
+    network_path: Path,
+    data_path: Path,
+    redundancies: tuple[int, ...],
+    lanes: int,
+    error_factor: float,
+    rates: Rates,
+    test_path: Path | None,
+    reading: ReadOptions,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Compare ways to spend redundant units, triplication among them.
+
+    DATA is the training data. Prints error against units and cycles for each design.
+    """
+    from rbfhil.data import read_samples
+    from rbfhil.model.network import Network
+    from rbfhil.model.sweep import DESIGNS, sweep
+
+    if plot:
+        from rbfhil.sweep_plot import check_plot_path, save_sweep_plot
+
+        check_plot_path(plot)
+    network = Network.load(network_path)
+    x, y = read_samples(data_path, network, options=reading)
+    test = read_samples(test_path, network, options=reading) if test_path else None
+    with progress_bar("Sweeping") as progress:
+        result = sweep(
+            network,
+            x,
+            y,
+            redundancies,
+            rates,
+            test=test,
+            lanes=lanes,
+            error_factor=error_factor,
+            progress=progress,
+        )
+    if as_json:
+        points = [asdict(point) | {"errors": point.errors._asdict()} for point in result.points]
+        print_json(asdict(result) | {"points": points})
+    else:
+        print_table(
+            ("design", "units", "cycles", "E", "Ea", "sum Ew", "sum Eo"),
+            (
+                (
+                    DESIGNS[point.design],
+                    point.units,
+                    point.cycles,
+                    point.errors.none,
+                    f"{point.errors.universal:.4g}"
+                    + (f" +- {point.universal_stderr:.2g}" if point.universal_stderr else ""),
+                    point.weight_exposure,
+                    point.neuron_exposure,
+                )
+                for point in result.points
+            ),
+            f"MSE; predicting the mean gives {result.baseline_mse:.4g}. Cycles on {lanes} lane(s).",
+        )
+        click.echo(_NOTES)
+    if plot:
+        save_sweep_plot(result, plot)
+        click.echo(f"Wrote {plot}.", err=True)

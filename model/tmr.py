@@ -1,0 +1,38 @@
+"""Triple modular redundancy: three whole networks and a sound median voter for each output.
+
+It exists only in the model, as the design that hardening has to be compared with.
+"""
+
+import numpy as np
+
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.floating import _Samples
+from rbfhil.model.network import Network
+from rbfhil.model.rates import Rates
+from rbfhil.model.types import Floats
+
+REPLICAS = 3
+
+_BLOCK_ROWS, _BLOCK_TRIALS = 100, 64
+_FEWEST_BLOCKS, _MOST_BLOCKS = 20, 400
+_HIDDEN_VALUES = 10**8  # about a second
+
+
+def tmr_mse(network: Network, x: Floats, y: Floats, rates: Rates = Rates()) -> tuple[float, float]:
+    """Ea behind the voter and its standard error. A median has no closed form, so this samples.
+
+    Each block draws its own rows and its own trials, so the blocks are independent.
+    """
+    generator = np.random.default_rng(0)
+    rows, trials = min(len(x), _BLOCK_ROWS), REPLICAS * _BLOCK_TRIALS
+    count = np.clip(_HIDDEN_VALUES // (rows * trials * network.units), _FEWEST_BLOCKS, _MOST_BLOCKS)
+    fault_free = (network.predict(x) - y) ** 2
+    added = []
+    for block in range(count):
+        taken = generator.choice(len(x), rows, replace=False)
+        samples = _Samples(Campaign(network, x[taken], y[taken], "universal", rates), range(rows))
+        batches = samples.faulty_outputs(block * trials + np.arange(trials))
+        outputs = np.concatenate([outputs for _, outputs in batches])
+        voted = np.median(np.split(outputs, REPLICAS), axis=0)
+        added.append(((voted - y[taken]) ** 2).mean() - fault_free[taken].mean())
+    return float(fault_free.mean() + np.mean(added)), float(np.std(added, ddof=1) / np.sqrt(count))
