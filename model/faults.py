@@ -156,20 +156,32 @@ def bit_masks(model: FaultModel, hits: Value) -> tuple[Value, Value]:
     return hits * model.clears, hits * model.flips
 
 
-def single_fault(model: FaultModel, sites: Sites, trial: Value) -> tuple[Value, ...]:
-    """The site that a trial hits, with its clear mask, flip mask and stuck code."""
+def enumerated_fault(model: FaultModel, trial: Value) -> tuple[Value, ...]:
+    """Which weight, unit, lane or site a trial hits, with its clear mask, flip mask and stuck code."""
     if model.kind == Kind.SINGLE_WEIGHT:
-        site = weight_site(sites, trial // sites.outputs, trial % sites.outputs)
-        return site, (1 << model.bits) - 1, 0, 0
-    if model.kind == Kind.SINGLE_NEURON:
-        return gamma_site(sites, trial // 2), 0, 0, 1 + trial % 2
-    clear, flip = bit_masks(model, 1 << trial % model.bits)
-    return trial // model.bits, clear, flip, 0
+        return trial, (1 << model.bits) - 1, 0, 0
+    if model.kind == Kind.SINGLE_NEURON or model.kind == Kind.SINGLE_LANE:
+        levels = 2 if model.kind == Kind.SINGLE_NEURON else 3
+        return trial // levels, 0, 0, 1 + trial % levels
+    if model.kind == Kind.SINGLE_BIT:
+        clear, flip = bit_masks(model, 1 << trial % model.bits)
+        return trial // model.bits, clear, flip, 0
+    return 0, 0, 0, 0
+
+
+def single_fault(model: FaultModel, sites: Sites, trial: Value) -> tuple[Value, ...]:
+    """The same, with the site in the first place."""
+    target, clear, flip, stuck = enumerated_fault(model, trial)
+    if model.kind == Kind.SINGLE_WEIGHT:
+        target = weight_site(sites, target // sites.outputs, target % sites.outputs)
+    elif model.kind == Kind.SINGLE_NEURON:
+        target = gamma_site(sites, target)
+    return target, clear, flip, stuck
 
 
 def lane_stuck(model: FaultModel, trial: Value, unit: Value) -> Value:
-    levels = len(STUCK_LEVELS) - 1
-    return (unit % model.lanes == trial // levels) * (1 + trial % levels)
+    lane, _, _, stuck = enumerated_fault(model, trial)
+    return (unit % model.lanes == lane) * stuck
 
 
 def fault_words(model: FaultModel, sites: Sites, table: Ints, trials: Ints) -> FaultWords:

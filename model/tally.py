@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
@@ -52,6 +53,12 @@ class Tally:
             worst_trial=np.repeat(blocks[:, :1], outputs, axis=1),
             **{name: np.zeros(len(blocks), np.int64) for name in COUNTS},
         )
+
+    @staticmethod
+    def join(parts: Sequence[Tally]) -> Tally:
+        """The blocks of `parts`, one after another."""
+        names = (field.name for field in fields(Tally))
+        return Tally(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     @property
     def trials(self) -> Ints:

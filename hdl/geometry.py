@@ -1,0 +1,165 @@
+"""What is fixed when the gateware is generated. Only `bits` changes a result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from math import ceil
+from typing import NamedTuple
+
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.errors import InputError
+from rbfhil.model.faults import Kind
+from rbfhil.model.formats import DEFAULT_BITS, Format, number_format
+from rbfhil.model.network import Network
+from rbfhil.model.schedule import DEFAULT_LANES, cycles_per_slot
+from rbfhil.model.sites import Sites, site_layout, sites_of
+from rbfhil.model.threefry import STAGES
+
+MOST_LANES = 256
+#: A square is made of three products, which a compact geometry takes one after another.
+SQUARE_PRODUCTS = 3
+#: More than the cycles that either the datapath or the fault loader takes to fill and drain.
+PIPELINE_CYCLES = 48
+
+
+class Shape(NamedTuple):
+    """How one network lies in a geometry. Each field is the highest value of a counter."""
+
+    last_slot: int
+    #: Of the last slot, which the units may not fill.
+    last_lane: int
+    #: A beat carries `inputs_per_cycle` inputs, one in each column.
+    last_beat: int
+    #: Of the last beat, which the inputs may not fill.
+    last_column: int
+    last_output: int
+    #: A slot lasts for `last_phase + 1` cycles.
+    last_phase: int
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """One geometry serves every network with no more units, inputs and outputs than it has."""
+
+    bits: int = DEFAULT_BITS
+    lanes: int = DEFAULT_LANES
+    inputs_per_cycle: int = 1
+    #: The units that each lane can hold.
+    slots: int = 8
+    inputs: int = 1
+    outputs: int = 1
+    #: The depth of the sample memories. A row takes one word for each beat, or for each output.
+    sample_words: int = 256
+    #: For small parts: the generator is folded five times, and the error's square three times.
+    compact: bool = False
+
+    def __post_init__(self) -> None:
+        number_format(self.bits)
+        for field in fields(self):
+            if field.name != "compact" and getattr(self, field.name) < 1:
+                raise InputError(f"A geometry's {field.name} must be 1 or more.")
+        if self.lanes > MOST_LANES:
+            raise InputError(f"{self.lanes} lanes are more than the limit of {MOST_LANES}.")
+        if self.sample_words < max(self.beats, self.outputs):
+            raise InputError(f"{self.sample_words} sample words do not hold one row.")
+
+    @staticmethod
+    def for_network(
+        network: Network,
+        bits: int = DEFAULT_BITS,
+        lanes: int = DEFAULT_LANES,
+        inputs_per_cycle: int = 1,
+        sample_words: int = 512,
+        compact: bool = False,
+    ) -> Geometry:
+        """The smallest geometry that holds `network`."""
+        inputs, outputs = len(network.inputs), len(network.outputs)
+        slots = ceil(network.units / max(lanes, 1))
+        return Geometry(
+            bits, lanes, inputs_per_cycle, slots, inputs, outputs, sample_words, compact
+        )
+
+    @property
+    def format(self) -> Format:
+        return number_format(self.bits)
+
+    @property
+    def units(self) -> int:
+        return self.lanes * self.slots
+
+    @property
+    def beats(self) -> int:
+        return ceil(self.inputs / self.inputs_per_cycle)
+
+    @property
+    def sites(self) -> Sites:
+        return site_layout(self.units, self.inputs, self.outputs)
+
+    @property
+    def output_spacing(self) -> int:
+        """Cycles from one output word to the next."""
+        return SQUARE_PRODUCTS if self.compact else 1
+
+    @property
+    def count_bits(self) -> int:
+        """A block has fewer than `2^count_bits` output words, so no sum or count can overflow."""
+        return 24 if self.compact else 30
+
+    @property
+    def multipliers(self) -> int:
+        """Each lane's, one for drift, and those that square the error."""
+        square = SQUARE_PRODUCTS // self.output_spacing
+        return self.lanes * (self.inputs_per_cycle + 2) + 1 + square
+
+    @property
+    def largest_shape(self) -> Shape:
+        phases = max(self.beats, self.outputs * self.output_spacing)
+        counts = self.slots, self.lanes, self.beats, self.inputs_per_cycle, self.outputs, phases
+        return Shape(*(count - 1 for count in counts))
+
+    def check_fits(self, network: Network) -> None:
+        needed = sites_of(network)
+        for name in ("units", "inputs", "outputs"):
+            if getattr(needed, name) > getattr(self, name):
+                raise InputError(
+                    f"The network has {getattr(needed, name)} {name}, and this design holds "
+                    f"{getattr(self, name)}. Build one for this network with `rbfhil build`."
+                )
+
+    def shape(self, sites: Sites) -> Shape:
+        last_slot, last_lane = divmod(sites.units - 1, self.lanes)
+        last_beat, last_column = divmod(sites.inputs - 1, self.inputs_per_cycle)
+        spacing = self.output_spacing
+        phases = max(
+            cycles_per_slot(sites.inputs, 1 + (sites.outputs - 1) * spacing, self.inputs_per_cycle),
+            ceil(sites.outputs * spacing / (last_slot + 1)),
+        )
+        return Shape(last_slot, last_lane, last_beat, last_column, sites.outputs - 1, phases - 1)
+
+    def inference_cycles(self, sites: Sites) -> int:
+        shape = self.shape(sites)
+        return (shape.last_slot + 1) * (shape.last_phase + 1)
+
+    def chunk_rows(self, sites: Sites) -> int:
+        """The rows that the sample memories hold at once."""
+        return self.sample_words // cycles_per_slot(
+            sites.inputs, sites.outputs, self.inputs_per_cycle
+        )
+
+    def load_cycles(self, sites: Sites, kind: Kind) -> int:
+        """An upper bound for writing one trial's faulty words into the lanes."""
+        draws = (self.bits + 1) // 2 if kind is Kind.BIT_ERRORS else 1
+        fold = STAGES if self.compact and kind.is_random else 1
+        return sites.total * draws * fold + PIPELINE_CYCLES * (2 if fold > 1 else 1)
+
+    def trial_cycles(self, sites: Sites, kind: Kind, rows: int) -> int:
+        """An upper bound for each of many trials, since one loads while another runs."""
+        run, load = rows * self.inference_cycles(sites), self.load_cycles(sites, kind)
+        return max(run, load, ceil((run + load + PIPELINE_CYCLES) / 2))
+
+    def campaign_cycles(self, campaign: Campaign, rows: int) -> int:
+        """The same for any number of rows. Each chunk of them loads the trial anew."""
+        size = self.chunk_rows(campaign.sites)
+        whole, rest = divmod(rows, size)
+        chunk, last = (self.trial_cycles(campaign.sites, campaign.kind, n) for n in (size, rest))
+        return whole * chunk + bool(rest) * last

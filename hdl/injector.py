@@ -1,0 +1,167 @@
+"""The fault injector: it walks the sites, and writes each sound word into the datapath, faulted.
+
+The sound words stay in a memory of their own, so a walk without faults restores the datapath.
+"""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.layouts import Role, fault_layout, place_layout, shape_layout, store_layout
+from rbfhil.hdl.parts import (
+    MULTIPLY_CYCLES,
+    block_memory,
+    counter_bits,
+    delays,
+    multiply,
+    read,
+    registered,
+    saturate,
+    write,
+)
+from rbfhil.model.formats import DRIFT_FRACTION_BITS
+from rbfhil.model.quantise import Quantised
+from rbfhil.model.sites import BIAS_COPIES
+
+#: Cycles after a site's `step` in which `fault.drift` is read, and the other fault registers.
+DRIFT_CYCLE = 1
+MASK_CYCLE = DRIFT_CYCLE + MULTIPLY_CYCLES + 1
+
+#: Which sites a walk hits.
+AIM = data.StructLayout(
+    {
+        # One bit for each `Role`. `fault.target` counts only the sites of these roles.
+        "roles": len(Role),
+        # Hit all sites of those roles, and let any unit stick.
+        "everywhere": 1,
+        # `fault.target` is a lane.
+        "by_lane": 1,
+        # Write only the site that is hit, so that faults add up from walk to walk.
+        "only_target": 1,
+    }
+)
+
+
+def role_mask(*roles: Role) -> int:
+    return sum(1 << role.value for role in roles)
+
+
+class Injector(wiring.Component):
+    """`network` gives the sound words at power-up."""
+
+    def __init__(self, geometry: Geometry, network: Quantised | None = None) -> None:
+        self._geometry, self._network = geometry, network
+        super().__init__(
+            {
+                "shape": In(shape_layout(geometry)),
+                # The host's way to the sound words between walks. A read takes one cycle.
+                "sound_site": In(counter_bits(geometry.sites.total)),
+                "sound_write": In(1),
+                "sound_new": In(geometry.bits),
+                "sound_word": Out(geometry.bits),
+                # These stay as they are during a walk, but for the faults of a random campaign.
+                "aim": In(AIM),
+                "fault": In(fault_layout(geometry)),
+                "bank": In(1),
+                "start": In(1),
+                # Take the next site. Hold it high to walk at full speed.
+                "step": In(1),
+                # High with the walk's last `store`.
+                "done": Out(1),
+                "store": Out(store_layout(geometry)),
+                # A drift has left the word's range.
+                "saturated": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bits, aim, fault = self._geometry.bits, self.aim, self.fault
+
+        fetching, site = Signal(), Signal.like(self.sound_site)
+        fetch, last = fetching & self.step, site == self.shape.last_site
+        with m.If(self.start):
+            m.d.sync += [fetching.eq(1), site.eq(0)]
+        with m.Elif(fetch):
+            m.d.sync += [fetching.eq(~last), site.eq(site + 1)]
+        here = delays(m, fetch, MASK_CYCLE, "fetched", reset=True)[-1]
+        m.d.sync += self.done.eq(here & delays(m, last, MASK_CYCLE, "last")[-1])
+
+        init = [] if self._network is None else (self._network.words % 2**bits).tolist()
+        words = block_memory(m, "sound", bits, self._geometry.sites.total, init)
+        write(m, words, self.sound_write, self.sound_site, self.sound_new)
+        word = read(m, words, Mux(fetching, site, self.sound_site))
+        m.d.comb += self.sound_word.eq(word)
+        sound, drifted, saturated = self._drift(m, word.as_signed())
+
+        place, counted = self._walk(m, here), Signal.like(fault.target)
+        exposed = aim.roles.bit_select(place.role.as_value(), 1)
+        with m.If(self.start):
+            m.d.sync += counted.eq(0)
+        with m.Elif(here & exposed):
+            m.d.sync += counted.eq(counted + 1)
+        aimed_at = Mux(aim.by_lane, place.lane, counted) == fault.target
+        hit = exposed & (aim.everywhere | aimed_at)
+
+        store = Signal.like(self.store)
+        m.d.sync += [store.valid.eq(0), self.saturated.eq(0)]
+        with m.If(here):
+            m.d.sync += [
+                store.valid.eq(hit | ~aim.only_target),
+                store.bank.eq(self.bank),
+                store.place.eq(place),
+                store.word.eq(Mux(hit, drifted & ~fault.clear ^ fault.flip, sound)),
+                store.stuck.eq(Mux(hit | aim.everywhere, fault.stuck, 0)),
+                self.saturated.eq(hit & saturated),
+            ]
+        m.d.comb += self.store.eq(store)
+        return m
+
+    def _drift(self, m: Module, word: Value) -> tuple[Value, Value, Value]:
+        """The sound word, the drifted word and whether it saturated, all in `MASK_CYCLE`."""
+        bits = self._geometry.bits
+        change = multiply(m, word, self.fault.drift, "change")
+        sound = delays(m, word, MULTIPLY_CYCLES + 1, "sound")
+        rounded = (change >> DRIFT_FRACTION_BITS) + change[DRIFT_FRACTION_BITS - 1]
+        drifted = registered(m, sound[-2] + rounded, "drifted", signed(bits + 2))
+        return sound[-1], *saturate(drifted, bits)
+
+    def _walk(self, m: Module, advance: Value) -> Any:
+        """The place of each site in turn, in the order of `rbfhil.model.sites`."""
+        geometry, shape = self._geometry, self.shape
+        place = Signal(place_layout(geometry))
+
+        def next_index(columns: int) -> None:
+            with m.If(place.column == columns - 1):
+                m.d.sync += [place.column.eq(0), place.index.eq(place.index + 1)]
+            with m.Else():
+                m.d.sync += place.column.eq(place.column + 1)
+
+        def next_role(role: Role) -> None:
+            m.d.sync += [place.role.eq(role), place.index.eq(0), place.column.eq(0)]
+
+        with m.If(self.start):
+            m.d.sync += place.as_value().eq(0)
+        with m.Elif(advance), m.Switch(place.role):
+            with m.Case(Role.CENTER):
+                next_index(geometry.inputs_per_cycle)
+                with m.If((place.index == shape.last_beat) & (place.column == shape.last_column)):
+                    next_role(Role.GAMMA)
+            with m.Case(Role.GAMMA):
+                next_role(Role.WEIGHT)
+            with m.Case(Role.WEIGHT):
+                with m.If(place.index != shape.last_output):
+                    m.d.sync += place.index.eq(place.index + 1)
+                with m.Elif((place.slot == shape.last_slot) & (place.lane == shape.last_lane)):
+                    next_role(Role.BIAS)
+                with m.Else():
+                    next_role(Role.CENTER)
+                    m.d.sync += place.lane.eq(place.lane + 1)
+                    with m.If(place.lane == geometry.lanes - 1):
+                        m.d.sync += [place.lane.eq(0), place.slot.eq(place.slot + 1)]
+            with m.Case(Role.BIAS):
+                next_index(BIAS_COPIES)
+        return place

@@ -1,0 +1,211 @@
+"""The scorer: it tallies a block's output words against the targets and the fault-free outputs."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from rbfhil.hdl.geometry import SQUARE_PRODUCTS, Geometry
+from rbfhil.hdl.layouts import output_layout
+from rbfhil.hdl.parts import (
+    MULTIPLY_CYCLES,
+    RegisterFile,
+    block_memory,
+    counter_bits,
+    delays,
+    multiply,
+    read,
+    registered,
+    write,
+)
+from rbfhil.model.tally import SIGNATURE_BITS
+
+#: Cycles from an output word until the sizes of its error and deviation are known.
+_SIZE_CYCLE = 4
+
+
+def tally_layout(geometry: Geometry) -> data.StructLayout:
+    word, count = geometry.format.output_bits, geometry.count_bits
+    counts = dict.fromkeys(("worst_trial", "masked", "critical", "correct", "saturated"), count)
+    return data.StructLayout(
+        {"sse": 2 * word + count, "worst": word, **counts, "signature": SIGNATURE_BITS}
+    )
+
+
+class Scorer(wiring.Component):
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        word = signed(geometry.format.output_bits)
+        super().__init__(
+            {
+                "output": In(output_layout(geometry)),
+                "word_saturated": In(1),
+                "classifier": In(1),
+                "capture": In(1),
+                # Begin a block.
+                "start": In(1),
+                # The memories and the tally belong to the host while this is low.
+                "running": In(1),
+                # Words are still on their way to the tally.
+                "draining": Out(1),
+                "host_address": In(counter_bits(geometry.sample_words)),
+                "new_word": In(word),
+                "write_target": In(1),
+                "write_tolerance": In(1),
+                # The captured word at `host_address`, one cycle later.
+                "captured": Out(word),
+                "tally_index": In(counter_bits(geometry.outputs)),
+                "tally": Out(tally_layout(geometry)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        geometry, output = self._geometry, self.output
+        square_cycle = _SIZE_CYCLE + geometry.output_spacing - 1 + MULTIPLY_CYCLES + 1
+        steps = self._steps(m, square_cycle)
+        m.d.comb += self.draining.eq(Cat(step.valid for step in steps).any())
+
+        word, target, sound = self._fetch(m)
+        error, deviation = (
+            registered(m, abs(registered(m, word - other, f"{name}_signed"))[: len(word)], name)
+            for other, name in ((target, "error"), (sound, "deviation"))
+        )
+        self._sum_squares(m, self._square(m, error, steps[_SIZE_CYCLE].valid), steps[square_cycle])
+        self._track_worst(m, deviation, steps[_SIZE_CYCLE])
+        self._count_outcomes(m, deviation, self._classify(m, word, target, sound, steps), steps)
+        self._count(m, self.tally.signature, output.valid, output.word)
+        # The two can meet in one cycle only if the host asks for a drift beyond the word.
+        saturated = output.valid & output.saturated | self.word_saturated
+        self._count(m, self.tally.saturated, registered(m, saturated, "any_saturated"))
+        return m
+
+    def _steps(self, m: Module, cycles: int) -> list[Any]:
+        """What is known of the word in each cycle. `fresh` marks a block's first inference."""
+        output, fresh = self.output, Signal()
+        flags = dict.fromkeys(("valid", "first", "last", "ends_trial", "fresh"), 1)
+        step = Signal(data.StructLayout({**flags, "index": output.index.shape()}))
+        m.d.comb += [
+            step.valid.eq(output.valid),
+            step.first.eq(output.index == 0),
+            step.last.eq(output.last),
+            step.ends_trial.eq(output.last & output.row.last_row),
+            step.fresh.eq(fresh),
+            step.index.eq(output.index),
+        ]
+        with m.If(self.start | output.valid & output.last):
+            m.d.sync += fresh.eq(self.start)
+        return delays(m, step, cycles, "step", reset=True)
+
+    def _fetch(self, m: Module) -> tuple[Value, Value, Value]:
+        """The word, its target and its fault-free value, two cycles later."""
+        output, depth = self.output, self._geometry.sample_words
+        position = Signal.like(self.host_address)
+        with m.If(output.valid):
+            m.d.sync += position.eq(Mux(output.last & output.row.last_row, 0, position + 1))
+        targets, captured = (
+            block_memory(m, name, output.word.shape(), depth) for name in ("targets", "captured")
+        )
+        write(m, targets, self.write_target, self.host_address, self.new_word)
+        write(m, captured, output.valid & self.capture, position, output.word)
+        sound = read(m, captured, Mux(self.running, position, self.host_address))
+        m.d.comb += self.captured.eq(sound)
+        target = registered(m, read(m, targets, position), "target")
+        return delays(m, output.word, 2, "word")[-1], target, registered(m, sound, "sound")
+
+    def _square(self, m: Module, size: Value, valid: Value) -> Value:
+        """From three products of halves, each of which fits a DSP block."""
+        half = (len(size) + 1) // 2
+        if self._geometry.compact:
+            held = Signal.like(size, name="held_error")
+            with m.If(valid):
+                m.d.sync += held.eq(size)
+            second = registered(m, valid, "second_product")
+            a = Mux(valid, size[:half], held[half:])
+            b = Mux(valid, size[:half], Mux(second, held[half:], held[:half]))
+            products = delays(m, multiply(m, a, b, "part"), SQUARE_PRODUCTS - 1, "part")
+            cross, high_square, low_square = products
+        else:
+            low, high = size[:half], size[half:]
+            low_square, high_square = multiply(m, low, low, "low"), multiply(m, high, high, "high")
+            cross = multiply(m, high, low, "cross")
+        square = Cat(low_square, high_square) + (cross << (half + 1))
+        return registered(m, square[: 2 * len(size)], "square")
+
+    def _per_output(self, m: Module, name: str, shape: Any, step: Any, host_index: Value) -> Any:
+        m.submodules[name] = file = RegisterFile(shape, self._geometry.outputs)
+        m.d.comb += file.address.eq(Mux(self.running, step.index, host_index))
+        return file
+
+    def _sum_squares(self, m: Module, square: Value, step: Any) -> None:
+        sums = self._per_output(m, "sums", self.tally.sse.shape(), step, self.tally_index)
+        m.d.comb += [
+            sums.write.eq(step.valid),
+            sums.new_word.eq(Mux(step.fresh, 0, sums.word) + square),
+            self.tally.sse.eq(sums.word),
+        ]
+
+    def _track_worst(self, m: Module, deviation: Value, step: Any) -> None:
+        trial = Signal(self._geometry.count_bits)
+        self._count(m, trial, step.valid & step.ends_trial)
+        record = Cat(deviation, trial)
+        records = self._per_output(m, "worst", len(record), step, self.tally_index)
+        m.d.comb += [
+            records.write.eq(step.valid & (step.fresh | (deviation > self.tally.worst))),
+            records.new_word.eq(record),
+            Cat(self.tally.worst, self.tally.worst_trial).eq(records.word),
+        ]
+
+    def _classify(
+        self, m: Module, word: Value, target: Value, sound: Value, steps: list[Any]
+    ) -> tuple[Value, Value]:
+        """Whether the class is right, and whether it changed, one cycle after the last word."""
+        step = steps[2]
+        right, changed = Signal(), Signal()
+        with m.If(step.valid & step.first):
+            # A lone output picks its class by its sign. Otherwise the first leads so far.
+            lone = step.last
+            m.d.sync += right.eq(Mux(lone, (word > 0) == (target > 0), target > 0))
+            m.d.sync += changed.eq(lone & ((word > 0) != (sound > 0)))
+        if self._geometry.outputs > 1:
+            leads, sound_leads = Signal(), Signal()
+            for name, value, flag in (("best", word, leads), ("sound_best", sound, sound_leads)):
+                best = Signal.like(value, name=name)
+                m.d.comb += flag.eq(value > best)
+                with m.If(step.valid & (step.first | flag)):
+                    m.d.sync += best.eq(value)
+            with m.If(step.valid & ~step.first):
+                with m.If(leads):
+                    m.d.sync += right.eq(target > 0)
+                with m.If(leads | sound_leads):
+                    m.d.sync += changed.eq(leads != sound_leads)
+        return right & self.classifier, changed & self.classifier
+
+    def _count_outcomes(
+        self, m: Module, deviation: Value, verdicts: tuple[Value, Value], steps: list[Any]
+    ) -> None:
+        right, class_changed = verdicts
+        self._count(m, self.tally.correct, steps[3].valid & steps[3].last & right)
+
+        step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal()
+        tolerances = self._per_output(m, "tolerances", len(deviation), step, self.host_address)
+        m.d.comb += [
+            tolerances.write.eq(self.write_tolerance),
+            tolerances.new_word.eq(self.new_word),
+        ]
+        beyond = (deviation > tolerances.word) | step.last & registered(m, class_changed, "other")
+        with m.If(step.valid):
+            m.d.sync += moved.eq(deviation.any() | moved & ~step.first)
+            m.d.sync += critical.eq(beyond | critical & ~step.first)
+        ended = steps[_SIZE_CYCLE + 1].valid & steps[_SIZE_CYCLE + 1].last
+        self._count(m, self.tally.masked, ended & ~moved)
+        self._count(m, self.tally.critical, ended & critical)
+
+    def _count(self, m: Module, counter: Value, event: Value, amount: Any = 1) -> None:
+        total = Signal(len(counter), name="count", reset_less=True)
+        with m.If(self.start):
+            m.d.sync += total.eq(0)
+        with m.Elif(event):
+            m.d.sync += total.eq(total + amount)
+        m.d.comb += counter.eq(total)
