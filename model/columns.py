@@ -1,14 +1,20 @@
 """Checking training data, and describing its columns as a network's inputs and outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
 from rbfhil.model.limits import check_limit
 from rbfhil.model.network import Input, Output, as_rows
 from rbfhil.model.types import Floats
+
+#: The logger of all that training has to say about the data.
+TRAINING_LOG = "rbfhil.model.training"
+#: Squared errors and distances of larger values would overflow.
+_LARGEST_VALUE = 1e140
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +41,43 @@ def examples(
         raise InputError(f"There are {len(rows):,} rows of inputs but {len(targets):,} of targets.")
     check_limit("inputs", rows.shape[1])
     check_limit("outputs", targets.shape[1])
-    if not outputs:
-        count = targets.shape[1]
-        outputs = [Output(name) for name in (["class"] * count if classes else names("y", count))]
+    for what, values in (("input", rows), ("target", targets)):
+        if (size := max(-values.min(), values.max())) > _LARGEST_VALUE:
+            raise InputError(
+                f"The {what}s reach {size:g}, beyond the limit of {_LARGEST_VALUE:g}. "
+                "Give them in larger units."
+            )
+    if classes and not np.isin(targets, (-1, 1)).all():
+        raise InputError("A classifier's targets must be +1 or -1; class_targets makes them.")
+    outputs = outputs or named_outputs(None, targets.shape[1], bool(classes))
     return Examples(
         rows,
         targets,
-        covering(inputs or named_inputs(names("x", rows.shape[1])), rows),
+        covering(inputs or named_inputs(None, rows.shape[1]), rows),
         tuple(replace(output, offset=0.0, scale=1.0) for output in outputs),
         tuple(classes) if classes else None,
     )
 
 
-def names(letter: str, count: int) -> list[str]:
-    """Names for columns that have none: `x`, or `x1`, `x2` and so on."""
-    return [letter] if count == 1 else [f"{letter}{number + 1}" for number in range(count)]
+def named_inputs(names: Iterable[object] | None, count: int) -> tuple[Input, ...]:
+    """Without `names`, they are `x`, or `x1`, `x2` and so on."""
+    return tuple(Input(name, 0.0, 1.0, 0.0, 0.0) for name in _names(names, "x", count))
 
 
-def named_inputs(column_names: Sequence[str]) -> tuple[Input, ...]:
-    return tuple(Input(str(name), 0.0, 1.0, 0.0, 0.0) for name in column_names)
+def named_outputs(names: Iterable[object] | None, count: int, classify: bool) -> tuple[Output, ...]:
+    """A classifier's outputs share one name."""
+    if classify:
+        return (Output(_names(names, "class", 1)[0]),) * count
+    return tuple(Output(name) for name in _names(names, "y", count))
+
+
+def _names(given: Iterable[object] | None, stem: str, count: int) -> list[str]:
+    if given is None:
+        return [stem] if count == 1 else [f"{stem}{number + 1}" for number in range(count)]
+    names = [given] if isinstance(given, str) else [str(name) for name in given]
+    if len(names) != count:
+        raise InputError(f"Expected {count} column name(s), not {names}.")
+    return names
 
 
 def covering(inputs: Sequence[Input], rows: Floats) -> tuple[Input, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -149,6 +150,18 @@ class Network:
         from rbfhil.model.network_file import load_network
 
         return load_network(path)
+
+    @staticmethod
+    def from_sklearn(
+        model: Any, x: ArrayLike | None = None, *, targets: Sequence[str] | None = None
+    ) -> Network:
+        """A fitted RBF-kernel `SVR`, `KernelRidge` or two-class `SVC`, alone or behind scalers.
+
+        `x` holds sample rows, which widen the inputs' ranges. `targets` names the target columns.
+        """
+        from rbfhil.model.sklearn_import import import_model
+
+        return import_model(model, x, targets)
 
 
 def squared_distances(rows: Floats, centers: Floats) -> Floats:

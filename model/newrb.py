@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from rbfhil.model.columns import Examples
+from rbfhil.model.columns import TRAINING_LOG, Examples
 from rbfhil.model.errors import InputError
 from rbfhil.model.limits import LIMITS
 from rbfhil.model.network import Network, squared_distances
@@ -55,7 +55,7 @@ def newrb(
     design = np.column_stack([candidates[:, chosen], np.ones(len(x))])
     solution = np.linalg.lstsq(design, y)[0]
     if (error := ((design @ solution - y) ** 2).sum()) > goal:
-        logging.getLogger(__name__).info(
+        logging.getLogger(TRAINING_LOG).info(
             f"The goal of {goal:g} was not met: the sum of squared errors is {error:.4g} "
             f"with {len(chosen):,} units."
         )

@@ -1,18 +1,27 @@
 """Training a network from rows of inputs and targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfhil.model.columns import examples
+from rbfhil.model.columns import Examples, examples
 from rbfhil.model.errors import InputError
+from rbfhil.model.hidden_layer import HiddenLayer, solve_weights
 from rbfhil.model.limits import check_limit
-from rbfhil.model.network import Input, Network, Output, squared_distances
+from rbfhil.model.network import Input, Network, Output
 from rbfhil.model.newrb import newrb
-from rbfhil.model.selection import forward_selection
-from rbfhil.model.types import Progress, no_progress
+from rbfhil.model.scaling import Scaling, scaling_for
+from rbfhil.model.splits import random_generator, sample_rows
+from rbfhil.model.types import Floats, Ints, Progress, no_progress
+
+_SEARCH_ROWS = 10_000
+_POLISH_ROWS = 40_000
+_POLISH_STEPS = 60
+#: Bounds rows x units^2 in the last solve for the weights: all rows, up to about 200 units.
+_SOLVE_WORK = 4 * 10**11
+_HIDDEN_VALUES_AT_ONCE = 1 << 18
 
 
 def train(
@@ -26,37 +35,60 @@ def train(
     classes: Sequence[str] | None = None,
     progress: Progress = no_progress,
 ) -> Network:
-    """Scale the data, choose units and fit regularised weights."""
+    """An accurate network with few units and small weights, which fits 16-bit words.
+
+    `x` and `y` are rows in the data's units. `inputs` and `outputs` give the columns' names,
+    categories and positions; their scales and ranges are worked out here. With `classes`, `y`
+    holds a classifier's targets (`class_targets`). The same arguments give the same network.
+    """
+    from threadpoolctl import threadpool_limits
+
+    from rbfhil.model.refinement import refine  # SciPy is slow to load
+    from rbfhil.model.search import SIZES, search
+
     _check_units(units)
-    data = examples(x, y, inputs, outputs, classes)
-    spreads = np.where(np.ptp(data.x, axis=0) > 0, data.x.std(axis=0), 1)
-    offsets = data.y.mean(axis=0) * (not classes)
-    scales = np.where((np.ptp(data.y, axis=0) > 0) & (not classes), data.y.std(axis=0), 1)
-    rows = np.random.default_rng(seed).permutation(len(data.x))[:4000]
-    z, targets = (data.x[rows] - data.x.mean(axis=0)) / spreads, (data.y[rows] - offsets) / scales
-    gamma, ridge = 1 / z.shape[1], 1e-4 * len(z)
-    pool = np.exp(-gamma * squared_distances(z, z[: max(500, units or 0)]))
-    means = pool.mean(axis=0)
-    chosen = list(forward_selection(pool - means, targets, units or 24, ridge))
-    hidden = pool[:, chosen] - means[chosen]
-    weights = np.linalg.solve(hidden.T @ hidden + ridge * np.eye(len(chosen)), hidden.T @ targets)
+    data, random = examples(x, y, inputs, outputs, classes), random_generator(seed)
+    sample = sample_rows(len(data.x), _POLISH_ROWS, random)
+    scaling = scaling_for(data, sample)
+    rows = scaling.rows(data, sample)
+    # More threads gain little on these small products, and would change their rounding.
+    with threadpool_limits(1, "blas"):
+        fit = search(
+            rows[sample_rows(len(rows), _SEARCH_ROWS, random)],
+            units if units and units <= SIZES[-1] else None,
+            bool(classes),
+            random,
+            progress,
+        )
+        layer = refine(fit.layer, rows, fit.ridge, _POLISH_STEPS)
+        if units and (spare := units - len(layer)):
+            sites = np.resize(random.permutation(len(rows)), spare)
+            layer = layer.with_units(rows.z[sites], random.choice(layer.gammas, spare))
+        solved = sample_rows(len(data.x), max(_SOLVE_WORK // len(layer) ** 2, len(layer)), random)
+        weights, bias = solve_weights(_blocks(layer, data, scaling, solved), fit.ridge)
     progress(1, 1)
     return Network(
         tuple(
-            replace(column, offset=float(offset), scale=float(scale))
-            for column, offset, scale in zip(data.inputs, data.x.mean(axis=0), spreads, strict=True)
+            replace(column, scale=column.scale / float(stretch))
+            for column, stretch in zip(scaling.inputs, layer.stretch, strict=True)
         ),
-        tuple(
-            replace(column, offset=float(offset), scale=float(scale))
-            for column, offset, scale in zip(data.outputs, offsets, scales, strict=True)
-        ),
-        z[chosen],
-        np.full(len(chosen), gamma),
-        weights,
-        targets.mean(axis=0) - means[chosen] @ weights,
-        np.ones(len(chosen), np.int64),
-        data.classes,
+        scaling.outputs,
+        centers=layer.centers * layer.stretch,
+        gammas=layer.gammas,
+        weights=weights,
+        bias=bias,
+        copies=np.ones(len(layer), np.int64),
+        classes=data.classes,
     )
+
+
+def _blocks(
+    layer: HiddenLayer, data: Examples, scaling: Scaling, which: Ints
+) -> Iterator[tuple[Floats, Floats]]:
+    step = max(len(layer), _HIDDEN_VALUES_AT_ONCE // (len(layer) + len(data.inputs)))
+    for start in range(0, len(which), step):
+        rows = scaling.rows(data, which[start : start + step])
+        yield layer.outputs(rows.z), rows.targets
 
 
 def train_plain(

@@ -1,0 +1,140 @@
+"""Choosing the number of units and the ridge by the error on validation rows."""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from rbfhil.model.hidden_layer import HiddenLayer, Rows, empty_layer, grow, solve_weights
+from rbfhil.model.refinement import refine
+from rbfhil.model.splits import deal
+from rbfhil.model.types import Progress
+
+SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+#: Fewer units save little hardware, and win on validation rows mostly by chance.
+_FEWEST_UNITS = 16
+_FIRST_RIDGE = 2e-3
+_WEAKER_RIDGES = (5e-4, 1e-4, 2e-5)
+_STRONGER_RIDGE = 7e-3
+
+#: Scores within this ratio are near-equal.
+_NEAR = 1.015
+#: Added to every error, as a share of the targets' variance, so that tiny errors are near-equal.
+_NEGLIGIBLE_ERROR = 0.01
+_NEGLIGIBLE_CLASS_ERROR = 0.2
+#: Beyond these, twice the units must cut the error by 16%, and twice the squared weights by 13%.
+_FREE_UNITS, _FREE_UNITS_FOR_AN_OUTPUT, _UNITS_POWER = 24, 8, 0.25
+_FREE_SQUARED_WEIGHTS, _WEIGHTS_POWER = 6.0, 0.2
+#: Only this much error is surcharged, or a hard target would be given up for a cheap constant.
+_MOST_SURCHARGED = 0.15
+
+_PARTS = 4
+_VALIDATION_ROWS = 600
+_STEPS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    layer: HiddenLayer
+    ridge: float
+    #: On validation rows, as a share of the targets' variance, with the negligible error added.
+    error: float
+    #: The sum over units, for a mean output.
+    squared_weights: float
+    outputs: int
+
+    @property
+    def score(self) -> float:
+        """The error, with a surcharge for many units and for large weights."""
+        free_units = _FREE_UNITS + _FREE_UNITS_FOR_AN_OUTPUT * self.outputs
+        size = max(1, len(self.layer) / free_units) ** _UNITS_POWER
+        weights = max(1, self.squared_weights / _FREE_SQUARED_WEIGHTS) ** _WEIGHTS_POWER
+        return float(self.error + (size * weights - 1) * min(self.error, _MOST_SURCHARGED))
+
+    @property
+    def exposure(self) -> float:
+        """Proportional to the harm of stuck units, once copies fill any given hardware."""
+        return len(self.layer) * self.squared_weights
+
+
+def search(
+    rows: Rows, units: int | None, classify: bool, random: np.random.Generator, progress: Progress
+) -> Fit:
+    """The least exposed of the fits whose score is near the best; they have `units`, if given."""
+    trainer = _Trainer(rows, units, classify, random, progress)
+    fits = trainer.fits(_FIRST_RIDGE)
+    for ridge in _WEAKER_RIDGES:
+        if not trainer.gains_from(ridge, _best(fits)):
+            break
+        fits += trainer.fits(ridge)
+    if _best(fits).ridge == _FIRST_RIDGE:
+        fits += trainer.fits(_STRONGER_RIDGE)
+    allowed = _NEAR * _best(fits).score
+    return min((fit for fit in fits if fit.score <= allowed), key=lambda fit: fit.exposure)
+
+
+def _best(fits: list[Fit]) -> Fit:
+    return min(fits, key=lambda fit: fit.score)
+
+
+class _Trainer:
+    """Trains on each of a few splits of the rows; one split is enough when rows are many."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        units: int | None,
+        classify: bool,
+        random: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.units, self.classify, self.random, self.progress = units, classify, random, progress
+        self.variance = float(rows.targets.var(axis=0).mean()) or 1.0
+        self.most_units = units or max(_FEWEST_UNITS, len(rows) // 4)
+        self.trained = count(1)
+        self.splits = [(rows, rows)]
+        if (part := deal(rows.z, rows.targets, _PARTS, classify, random)) is not None:
+            needed = min(_PARTS, math.ceil(_VALIDATION_ROWS * _PARTS / len(rows)))
+            self.splits = [(rows[part != held], rows[part == held]) for held in range(needed)]
+
+    def fits(self, ridge: float) -> list[Fit]:
+        """Fits of growing size until more units no longer pay, or the one fit of the given size."""
+        layers = [empty_layer(training) for training, _ in self.splits]
+        fits: list[Fit] = []
+        for size in (size for size in SIZES if size <= self.most_units):
+            layers = self._grown(layers, size, ridge)
+            if size >= _FEWEST_UNITS:
+                fits.append(self._judged(layers, ridge))
+            if len(fits) > 2 and _best(fits[:-2]).score < _NEAR * _best(fits).score:
+                break
+        if not self.units:
+            return fits
+        if len(layers[0]) < self.units:
+            layers = self._grown(layers, self.units, ridge)
+        return [self._judged(layers, ridge)]
+
+    def gains_from(self, ridge: float, fit: Fit) -> bool:
+        """Whether new weights alone, at `ridge`, better the fit's score."""
+        return self._judged([fit.layer], ridge).score < self._judged([fit.layer], fit.ridge).score
+
+    def _grown(self, layers: list[HiddenLayer], size: int, ridge: float) -> list[HiddenLayer]:
+        done = next(self.trained)
+        self.progress(done, done + len(SIZES))  # how many remain is not known
+        return [
+            refine(grow(layer, training, size, ridge, self.random), training, ridge, _STEPS)
+            for layer, (training, _) in zip(layers, self.splits, strict=True)
+        ]
+
+    def _judged(self, layers: list[HiddenLayer], ridge: float) -> Fit:
+        errors, squares = [], []
+        for layer, (training, validation) in zip(layers, self.splits, strict=False):
+            weights, bias = solve_weights([(layer.outputs(training.z), training.targets)], ridge)
+            outputs = layer.outputs(validation.z) @ weights + bias
+            if self.classify:
+                outputs = outputs.clip(-1, 1)  # beyond its target, a class is no less right
+            errors.append(((outputs - validation.targets) ** 2).mean())
+            squares.append((weights**2).sum(axis=0).mean())
+        negligible = _NEGLIGIBLE_CLASS_ERROR if self.classify else _NEGLIGIBLE_ERROR
+        error = float(np.mean(errors)) / self.variance + negligible
+        return Fit(layers[0], ridge, error, float(np.mean(squares)), len(bias))
