@@ -17,24 +17,38 @@ MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 _GROUP_SEPARATORS = {".": r"[,'\u2019\s]", ",": r"[.'\u2019\s]"}
 
 
+def plain_number(cell: pl.Expr, decimal: str | None) -> pl.Expr:
+    """The value of a cell that is written as programs write numbers, or null."""
+    if decimal == ",":
+        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell)
+        cell = cell.str.replace(",", ".", literal=True)
+    return cell.cast(pl.Float64, strict=False)
+
+
 def number(cell: pl.Expr, decimal: str | None) -> pl.Expr:
-    """The value of a cell, or null. Digits may be grouped only if the decimal mark is known."""
-
-    def parse(text: pl.Expr) -> pl.Expr:
-        if decimal == ",":
-            text = pl.when(~text.str.contains(".", literal=True)).then(text)
-            text = text.str.replace(",", ".", literal=True)
-        return text.cast(pl.Float64, strict=False)
-
-    plain = parse(cell)
-    # Only the cells that the quick cast leaves go through the patterns.
-    rest = pl.when(plain.is_null()).then(cell).str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+    """Slower, and also takes a typeset minus and, if the decimal mark is known, grouped digits."""
+    cell = cell.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
     if decimal is not None:
         separator = _GROUP_SEPARATORS[decimal]
-        grouped = rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$"
-        ungrouped = rest.str.replace_all(separator, "")
-        rest = pl.when(rest.str.contains(grouped)).then(ungrouped).otherwise(rest)
-    return pl.coalesce(plain, parse(rest))
+        grouped = cell.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{decimal}]\d*)?$")
+        cell = pl.when(grouped).then(cell.str.replace_all(separator, "")).otherwise(cell)
+    return plain_number(cell, decimal)
+
+
+def with_typeset_numbers(
+    numbers: pl.Series, words: pl.Series, decimal: str | None, certain: bool
+) -> tuple[pl.Series, pl.Series]:
+    """A column's numbers and words, once the words that `number` takes have become numbers."""
+    if not words.count():
+        return numbers, words
+    text = words.cast(pl.String)
+    values = pl.select(number(pl.lit(text), decimal)).to_series()
+    # Among fractions, and with no other digits grouped, 1,234 may be a slip for 1.234.
+    doubtful = text.str.contains(r"^\D?\d{1,3}[.,]\d{3}$").fill_null(False)
+    grouping_seen = (values.filter(~doubtful).abs() >= 1000).any()
+    if not certain and not grouping_seen and (numbers.drop_nans() % 1 > 0).any():
+        values = values.set(doubtful & (values.abs() >= 1000), None)
+    return numbers.fill_null(values), pl.select(pl.when(values.is_null()).then(words)).to_series()
 
 
 def _values(cells: Iterable[str]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """From columns to the arrays that a network takes."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,10 +38,15 @@ def label_key(label: str) -> tuple[float, str]:
     return np.inf, name_key(label)
 
 
+def _spelling(cell: str) -> str:
+    """1.0 is the label 1, and an accent is the same however it is coded."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", cell))
+
+
 def read_labels(text: pl.Series, is_label: Sequence[str] | None = ()) -> Labels:
     """Words such as NA are missing values, except those in `is_label`; None excepts all."""
     spellings = {
-        cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)  # 1.0 is the label 1
+        cell: _spelling(cell)
         for cell in text.drop_nulls().unique()
         if is_label is None or cell in is_label or cell.casefold() not in MISSING
     }

@@ -6,11 +6,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from rbfhil.data.cells import is_word, numeric
+from rbfhil.data.cells import MISSING_NUMBER, is_word, numeric
+from rbfhil.data.sheet import HEAD_ROWS
 from rbfhil.data.wording import listed
 from rbfhil.model.errors import InputError
 
 Row = Sequence[str]
+
+#: The first cell of a comment. #1, #ff0000 and #N/A are none.
+COMMENT = r"^(#+|%|//)(\s|$)"
+_UNIT_LENGTH = 6
 
 
 @dataclass(frozen=True)
@@ -24,69 +29,128 @@ class Layout:
 
 
 def name_key(name: str) -> str:
-    """Names are the same if they differ only in spaces, letter case or how accents are coded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """The same for names that differ only in spaces, underscores, case or how accents are coded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def _is_comment(cell: str) -> bool:
+    return bool(re.match(COMMENT, cell))
+
+
+@dataclass(frozen=True)
+class _Head:
+    """The top of a sheet, and what its rows of data look like."""
+
+    #: The rows that are not blank, by their index.
+    rows: dict[int, Row]
+    delimiter: str | None
+    #: The cells that are numbers.
+    numbers: set[str]
+    width: int
+    #: How many cells a row usually fills.
+    filled: int
+    #: The columns that hold mostly numbers.
+    measured: list[int]
+
+    def is_full(self, row: Row) -> bool:
+        return 2 * _filled(row) > self.filled
+
+    def measures(self, row: Row) -> list[str]:
+        return [row[column] for column in self.measured]
+
+    def words(self, row: Row) -> int:
+        """How many words a row has where the table has numbers."""
+        return sum(is_word(cell) and cell not in self.numbers for cell in self.measures(row))
+
+    def is_data(self, row: Row) -> bool:
+        words = self.words(row)
+        if _is_comment(row[0]) or (words and _extent(row) != self.width):
+            return False
+        if not self.numbers.isdisjoint(self.measures(row)):
+            return 2 * words < len(self.measured)
+        # With no number to go by, a gap in the data differs from a title in saying nothing.
+        says_nothing = all(not cell or cell.casefold() in MISSING_NUMBER for cell in row)
+        return not words and (says_nothing or self.is_full(row))
+
+    def names(self, index: int) -> Row:
+        """A row as a header. NumPy and gnuplot write theirs as a comment."""
+        first, *rest = self.rows[index]
+        if _is_comment(first) and self.delimiter == " ":
+            names = rest
+        else:
+            names = [re.sub(r"^[#%]\s+", "", first), *rest]
+        return names[: _extent(names)]
 
 
 def find_layout(
-    head: Sequence[Row], delimiter: str | None, header: bool | None, expected: Collection[str]
+    top: Sequence[Row], delimiter: str | None, header: bool | None, expected: Collection[str]
 ) -> Layout:
-    """`head` is the top of a sheet, and `expected` are names that a header should have."""
-    rows = {index: row for index, row in enumerate(head) if any(row)}
-    numbers = numeric(cell for row in rows.values() for cell in row)
-    body = [row for row in rows.values() if not numbers.isdisjoint(row)] or list(rows.values())
-    if not body:
-        raise InputError("It holds no data.")
-    width = median_high(map(_extent, body))
-    measured = [c for c in range(width) if 2 * sum(row[c] in numbers for row in body) > len(body)]
-
-    def is_full(row: Row) -> bool:
-        return 2 * _filled(row) > median_high(map(_filled, body[-9:]))
-
-    def is_data(row: Row) -> bool:
-        """A title has words where the table has numbers, or leaves most of it empty."""
-        cells = [row[column] for column in measured]
-        opening = next(filter(None, row))
-        if is_comment(opening):
-            return False
-        return (
-            2 * sum(map(is_word, set(cells) - numbers)) < max(len(cells), 1)
-            and not (delimiter == " " and _extent(row) > width and opening not in numbers)
-            and (is_full(row) or not is_word(opening) or not numbers.isdisjoint(cells[1:]))
-        )
-
-    start = next((index for index, row in rows.items() if is_data(row)), len(head))
+    """`top` is the first rows of a sheet, and `expected` are names that a header should have."""
+    head = _survey(top, delimiter)
+    rows, width = head.rows, head.width
+    start = next((index for index, row in rows.items() if head.is_data(row)), min(rows))
     if header is False:
-        above = [i for i, row in rows.items() if i < start and _extent(row) == width]
-        start = min((i for i in above if not is_comment(rows[i][0])), default=start)
+        fitting = (
+            i for i, row in rows.items() if _extent(row) == width and not _is_comment(row[0])
+        )
+        return Layout(None, min(start, next(fitting, start)), ("",) * width)
+
+    index = _row_naming(head, start, expected)
+    if index is None:
+        index = _row_heading(head, start)
+        if header is None:
+            _refuse_doubtful(head, start if index is None else index, index is not None)
+        elif index is None:
+            index = start
+    if index is None:
         return Layout(None, start, ("",) * width)
 
-    named = {i: _names(row, delimiter) for i, row in rows.items() if i <= start or not measured}
-    top = _row_naming(named, expected)
-    if top is None:
-        above = [i for i in named if i < start and is_full(named[i])]
-        fitting = [i for i in above if _extent(named[i]) >= width - 1 and _fits(named[i], width)]
-        top = _first_of_last_run([i for i in fitting if _extent(named[i]) >= width] or fitting)
-    if top is None and start in rows:
-        if header:
-            top = start
-        else:
-            _refuse_doubtful(start, rows[start], measured, numbers)
-    if top is None:
-        return Layout(None, start, ("",) * width)
-
-    names = tuple(named[top][: _extent(named[top])])
+    names = head.names(index)
     if delimiter and (len(names) < width or (delimiter == " " and len(names) > width)):
         raise InputError(
-            f"Row {top + 1} names {len(names)} columns, but the rows below have {width}. "
+            f"Row {index + 1} names {len(names)} columns, but the rows below have {width}. "
             "Give each column one name, or check --delimiter."
         )
-    units = top + 1 in rows and _are_units([rows[top + 1][c] for c in measured], numbers)
-    return Layout(top, top + 1 + units, names + ("",) * (width - len(names)))
+    units = index + 1 in rows and _holds_units(head, rows[index + 1])
+    return Layout(index, index + 1 + units, (*names, *[""] * (width - len(names))))
 
 
-def is_comment(cell: str) -> bool:
-    return cell.startswith(("#", "%", "//")) and not re.match(r"#\d|#[A-Z/0]+[!?]|#N/?A$", cell)
+def _survey(top: Sequence[Row], delimiter: str | None) -> _Head:
+    rows = {index: row for index, row in enumerate(top) if any(row)}
+    if not rows:
+        raise InputError(f"It holds no data in its first {HEAD_ROWS} rows.")
+    numbers = numeric(cell for row in rows.values() for cell in row)
+    body = [row for row in rows.values() if not numbers.isdisjoint(row) and not _is_comment(row[0])]
+    body = body or list(rows.values())
+    width, filled = median_high(map(_extent, body)), median_high(map(_filled, body))
+    measured = [c for c in range(width) if 2 * sum(row[c] in numbers for row in body) > len(body)]
+    return _Head(rows, delimiter, numbers, width, filled, measured)
+
+
+def _row_naming(head: _Head, start: int, expected: Collection[str]) -> int | None:
+    """The row that has all the expected names. A title may have them too, but is not as wide."""
+    keys = set(map(name_key, expected))
+    found = [
+        index
+        for index, row in head.rows.items()
+        if keys
+        and (index <= start or head.numbers.isdisjoint(row))
+        and keys <= set(map(name_key, head.names(index)))
+    ]
+    return min(found, key=lambda index: len(head.names(index)) != head.width, default=None)
+
+
+def _row_heading(head: _Head, start: int) -> int | None:
+    """The header, told by its shape alone: the last row above the data that is about as wide."""
+    above = [index for index, row in head.rows.items() if index < start and head.is_full(row)]
+    fitting = [index for index in above if len(head.names(index)) == head.width]
+    if not fitting and head.delimiter != " ":  # spaces split a title into any number of cells
+        plain = [index for index in above if not _is_comment(head.rows[index][0])]
+        fitting = [index for index in plain if len(head.names(index)) >= head.width - 1]
+    if not fitting:
+        return None
+    last = fitting[-1]
+    return last - 1 if last - 1 in fitting and _holds_units(head, head.rows[last]) else last
 
 
 def _extent(row: Row) -> int:
@@ -97,42 +161,25 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _fits(names: Row, width: int) -> bool:
-    """A remark in a comment seldom has as many parts as the table has columns."""
-    return not is_comment(names[0]) or _extent(names) == width
-
-
-def _names(row: Row, delimiter: str | None) -> Row:
-    """NumPy and gnuplot write the header as a comment."""
-    if delimiter == " " and row[0] in ("#", "%"):
-        return [*row[1:], ""]
-    return [re.sub(r"^#\s*(?=\S)", "", row[0]), *row[1:]]
-
-
-def _row_naming(rows: dict[int, Row], expected: Collection[str]) -> int | None:
-    """The fullest row that has all the expected names. A title may have them too."""
-    keys = set(map(name_key, expected))
-    found = [i for i, row in rows.items() if keys and keys <= set(map(name_key, row))]
-    return max(found, key=lambda index: (_filled(rows[index]), -index), default=None)
-
-
-def _first_of_last_run(indices: list[int]) -> int | None:
-    """Of rows that could be the header, those further up are a title and the next holds units."""
-    return next((index for index in reversed(indices) if index - 1 not in indices), None)
-
-
-def _are_units(cells: Row, numbers: set[str]) -> bool:
-    words = sum(map(is_word, cells))
+def _holds_units(head: _Head, row: Row) -> bool:
+    """Units stand in brackets, or are several words shorter than most names."""
+    cells = head.measures(row)
+    if not head.numbers.isdisjoint(cells):
+        return False
     bracketed = any(cell.startswith(("(", "[")) for cell in cells)
-    return numbers.isdisjoint(cells) and (words > 1 or bracketed)
+    return bracketed or (head.words(row) > 1 and median_high(map(len, cells)) <= _UNIT_LENGTH)
 
 
-def _refuse_doubtful(index: int, row: Row, measured: list[int], numbers: set[str]) -> None:
-    """The first row of data may be a header whose names are numbers, as pandas writes them."""
+def _refuse_doubtful(head: _Head, index: int, is_header: bool) -> None:
+    """Names may be numbers, as pandas writes them, and a first row of data may have a slip."""
+    row = head.rows[index]
     cells = [cell for cell in row if cell]
-    counting = len(cells) > 2 and cells == [str(column) for column in range(len(cells))]
-    worded = any(is_word(row[column]) and row[column] not in numbers for column in measured)
-    if counting or worded or not measured:
+    if is_header:
+        doubtful = not head.numbers.isdisjoint(head.measures(row))
+    else:
+        counting = len(cells) > 2 and cells == [str(column) for column in range(len(cells))]
+        doubtful = counting or head.words(row) > 0 or not head.measured
+    if doubtful:
         raise InputError(
             f"Row {index + 1} ({listed(cells)}) may be a header or data. "
             "Pass --header or --no-header."

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from rbfhil.data.arrays import holds_arrays, read_arrays
-from rbfhil.data.cells import find_decimal, is_word, number
-from rbfhil.data.layout import Layout, find_layout, is_comment
+from rbfhil.data.cells import find_decimal, is_word, plain_number, with_typeset_numbers
+from rbfhil.data.layout import COMMENT, Layout, find_layout
 from rbfhil.data.options import ReadOptions
 from rbfhil.data.sheet import HEAD_ROWS, Sheet, check_columns, check_lines
 from rbfhil.data.table import Column, Table, unnamed
@@ -92,8 +92,9 @@ def _sheet_table(sheet: Sheet, options: ReadOptions, expected: Collection[str]) 
         Column(
             names[index] or unnamed(position),
             position,
-            frame[f"number {index}"],
-            frame[f"word {index}"],
+            *with_typeset_numbers(
+                frame[f"number {index}"], frame[f"word {index}"], decimal, bool(options.decimal)
+            ),
             partial(read_cells, index),
         )
         for position, index in enumerate(range(first, len(names)), 1)
@@ -119,7 +120,9 @@ def _parse(
     return (
         sheet.cells.with_row_index("row", 1)
         .filter(pl.col("row") > layout.start)
-        .with_columns(number(cell, decimal).alias(f"number {i}") for i, cell in enumerate(inside))
+        .with_columns(
+            plain_number(cell, decimal).alias(f"number {i}") for i, cell in enumerate(inside)
+        )
         .select(
             "row",
             r"^number \d+$",
@@ -143,12 +146,8 @@ def _data_rows(frame: pl.DataFrame, layout: Layout, delimiter: str | None) -> pl
     width = len(layout.names)
     frame = frame.filter((pl.col("filled") > 0) | pl.col("overlong"))
     frame = _skip(frame, frame["repeats"], "the header again")
-    openings = frame["word 0"].drop_nulls().unique()
-    if width > 1 and (comments := [cell for cell in openings if is_comment(cell)]):
-        numberless = pl.all_horizontal(pl.col(r"^number \d+$").is_null())
-        alone = pl.col("word 0") == "#" if delimiter == " " else pl.lit(False)
-        is_remark = pl.col("word 0").is_in(comments) & (numberless | alone)
-        frame = _skip(frame, frame.select(is_remark).to_series().fill_null(False), "a comment")
+    comments = frame["word 0"].cast(pl.String).str.contains(COMMENT).fill_null(False)
+    frame = _skip(frame, comments, "a comment")
     footer = len(frame) - _footer_length(frame, width)
     frame = _skip(frame, pl.int_range(len(frame), eager=True) >= footer, "a total or a note")
 

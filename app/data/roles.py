@@ -58,7 +58,7 @@ def reason_to_ignore(column: Column, table: Table) -> str | None:
     if distinct == 1:
         return "it has the same text in every row"
     if distinct > MAX_CATEGORIES or distinct == len(text) > 2 or distinct > max(rows / 2, 8):
-        return f"it is text with {distinct:,} different values"
+        return f"it is text with {distinct:,} different values (--categorical would keep it)"
     return None
 
 

@@ -14,6 +14,8 @@ HEAD_ROWS = 500
 MAX_COLUMNS = 4096
 #: ASCII's unit separator. It joins a row's cells, so that they need no quotes.
 SEPARATOR = "\x1f"
+#: Spaces of all kinds, and the NULs that fixed-width exports leave behind.
+_PADDING = " \t\r\xa0\u2009\u200b\u202f\u3000\ufeff\0"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def make_sheet(lines: Iterable[str], delimiter: str | None) -> Sheet:
         extra_columns="ignore",  # only empty cells lie beyond the width
         truncate_ragged_lines=True,
     )
-    text = pl.all().str.strip_chars()
+    text = pl.all().str.strip_chars(_PADDING)
     return Sheet(cells.select(pl.when(text != "").then(text)), delimiter)
 
 

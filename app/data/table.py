@@ -85,7 +85,7 @@ class Table:
             present = f"It has no header, and its columns are numbered 1 to {len(self.columns)}."
         return InputError(f"There is no column {listed(names)}. {present}")
 
-    def missing_numbers(self, column: Column, remedy: str = "") -> Mask:
+    def missing_numbers(self, column: Column, remedy: str = ", or remove the row") -> Mask:
         """The rows that lack a finite number. A word among the numbers is refused."""
         if column.words.count():
             strays = column.strays()
@@ -94,7 +94,11 @@ class Table:
                 others = (
                     f" (nor are {len(wrong) - 1:,} more of its cells)" if len(wrong) > 1 else ""
                 )
-                mark = " or check --decimal" if set(cell) <= set("0123456789+-.,' ") else ""
+                mark = (
+                    ", name the decimal mark with --decimal"
+                    if set(cell) <= set("0123456789+-.,' ")
+                    else ""
+                )
                 raise InputError(
                     f"Row {self.rows[wrong[0]]}, {column}: {quoted(cell)} is not a number{others}. "
                     f"Correct it{mark}{remedy}."
