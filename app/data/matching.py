@@ -10,6 +10,7 @@ from rbfhil.data.options import AUTOMATIC, ReadOptions
 from rbfhil.data.reading import read_table
 from rbfhil.data.table import Column, Mask, Table, naming, unnamed
 from rbfhil.data.wording import listed, quoted
+from rbfhil.model.columns import named_inputs
 from rbfhil.model.errors import InputError
 from rbfhil.model.files import StrPath
 from rbfhil.model.network import Input, Network, Output, class_targets
@@ -100,27 +101,33 @@ def _match(table: Table, network: Network, with_targets: bool) -> dict[str, Colu
         raise InputError(f"The network has two columns called {quoted(shared)}. Rename one.")
 
     wanted = inputs | targets if with_targets else inputs
-    trained_without_header = all(at and name == unnamed(at) for name, at in wanted.items())
     named = {name: table.named(name) for name in wanted} if table.has_header else {}
     absent = [name for name in wanted if not named.get(name)]
     if not absent:
         return {name: column for name, column in named.items() if column}
-    if table.has_header and not trained_without_header:
+    trained_without_header = all(at and name == unnamed(at) for name, at in wanted.items())
+    # A network fitted to arrays has only made-up names, and a header of any others tells nothing.
+    made_up = [source.name for source in named_inputs(None, len(inputs))]
+    from_arrays = len(inputs) > 1 and list(inputs) == made_up and set(made_up) <= set(absent)
+    if table.has_header and not (trained_without_header or from_arrays):
         raise table.lacks(absent)
-    order = _order(table, network, with_targets)
-    return {name: table.columns[order[name] - 1] for name in wanted}
+
+    order = _order(len(table.columns), inputs, targets, with_targets)
+    columns = {name: table.columns[order[name] - 1] for name in wanted}
+    if len(table.columns) > max(order.values()) or (table.has_header and from_arrays):
+        _check_ranges(network, columns)
+        log.info("Reading the inputs by position: %s.", listed([columns[n] for n in inputs], str))
+    return columns
 
 
-def _order(table: Table, network: Network, with_targets: bool) -> dict[str, int]:
-    """Where each column lies in a file that is matched by position."""
-    inputs, targets = _positions(network.inputs), _positions(network.outputs)
-    wanted, width = (inputs | targets if with_targets else inputs), len(table.columns)
+def _order(width: int, inputs: Positions, targets: Positions, with_targets: bool) -> dict[str, int]:
+    """Where each column lies in a file of `width` columns that is matched by position."""
+    wanted = inputs | targets if with_targets else inputs
     trained = {name: at for name, at in (inputs | targets).items() if at}
     if len(trained) < len(inputs | targets):
         trained = {name: at for at, name in enumerate(inputs | targets, 1)}
     elif width > max(trained.values()):
-        _check_wider_file(table, network, trained)
-        return trained
+        return trained  # training may have ignored the columns at the end
     if width == max(trained.values()):
         return trained
 
@@ -141,16 +148,16 @@ def _order(table: Table, network: Network, with_targets: bool) -> dict[str, int]
     )
 
 
-def _check_wider_file(table: Table, network: Network, trained: dict[str, int]) -> None:
-    """Further columns must stand at the end. One in front would shift all the inputs."""
+def _check_ranges(network: Network, columns: dict[str, Column]) -> None:
+    """Where positions are in doubt: one more column in front would shift all the inputs."""
     for source in network.inputs:
-        column = table.columns[trained[source.name] - 1]
+        column = columns[source.name]
         middle = column.numbers.drop_nans().median()
         if source.category or not isinstance(middle, float):
             continue
         if not source.min <= middle <= source.max:
             raise InputError(
-                f"It has more columns than the network reads, and {column} lies outside the "
-                f"range of the input {quoted(source.name)}. Remove the extra columns."
+                f"By position, {column} is the input {quoted(source.name)}, but it lies outside "
+                "that input's range. Remove any extra columns, or name the columns as the "
+                f"network does: {listed(list(columns))}."
             )
-    log.info("Ignoring the columns after column %d.", max(trained.values()))

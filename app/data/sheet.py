@@ -1,8 +1,9 @@
 """The cells of a file before anything is known of their meaning."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, repeat
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from rbfhil.model.limits import LIMITS
 #: The layout and the decimal mark are found from this many rows.
 HEAD_ROWS = 500
 MAX_COLUMNS = 4096
+_LINES_AT_ONCE = 1024
 #: ASCII's unit separator. It joins a row's cells, so that they need no quotes.
 SEPARATOR = "\x1f"
 #: Spaces of all kinds, and the NULs that fixed-width exports leave behind.
@@ -34,14 +36,15 @@ def joined(cells: Sequence[str]) -> str:
     return line.replace("\n", " ") + "\n"
 
 
-def make_sheet(lines: Iterable[str], delimiter: str | None) -> Sheet:
+def make_sheet(lines: Iterator[str], delimiter: str | None) -> Sheet:
     """Polars splits the lines, so that no cell of a large file becomes a Python object."""
     buffer = io.BytesIO()
     width = 1
-    for line in lines:
-        buffer.write(line.encode())
-        if line.count(SEPARATOR) >= width:
-            width = max(width, line.rstrip(SEPARATOR + "\n").count(SEPARATOR) + 1)
+    while block := list(islice(lines, _LINES_AT_ONCE)):
+        buffer.write("".join(block).encode())
+        if max(map(str.count, block, repeat(SEPARATOR))) >= width:
+            trimmed = (line.rstrip(SEPARATOR + "\n") for line in block)
+            width = max(width, 1 + max(line.count(SEPARATOR) for line in trimmed))
             check_columns(width)
     cells = pl.scan_csv(
         buffer.getvalue() or b"\n",

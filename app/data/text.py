@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from statistics import median_high
 
-import chardet
+import charset_normalizer
 
 from rbfhil.data.cells import numeric
 from rbfhil.data.options import ReadOptions
@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 # A table of numbers holds too few letters to tell one code page from another.
 _CODE_PAGE = "cp1252"
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+_MESS_ALLOWED = 1.0  # tables are full of punctuation, which the default takes for damage
 _DELIMITERS = "\t;|, "  # the first of equals wins
 _LINES_SNIFFED = 100
 
@@ -40,14 +41,19 @@ def read_text(data: bytes, options: ReadOptions) -> Sheet:
 
 
 def _find_encoding(data: bytes) -> str:
-    found = chardet.detect(
-        data, max_bytes=len(data), include_encodings=(*_UNICODE, _CODE_PAGE), compat_names=False
-    )["encoding"]
+    found = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=[*_UNICODE, _CODE_PAGE],
+        threshold=_MESS_ALLOWED,
+        preemptive_behaviour=False,
+    ).best()
     if found is None:
-        raise InputError("It is not a text file, a workbook or a NumPy file.")
-    if found == _CODE_PAGE:
+        raise InputError(
+            "It is not a text file, a workbook or a NumPy file. If it is text, give --encoding."
+        )
+    if found.encoding == _CODE_PAGE:
         log.info("Reading the text as Windows-1252; --encoding names another code page.")
-    return found
+    return found.encoding
 
 
 def _split(lines: Iterator[str], delimiter: str) -> Iterator[str]:

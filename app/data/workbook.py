@@ -26,19 +26,23 @@ def _text(cell: object, decimal: str) -> str:
     return repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else str(cell)
 
 
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _named_sheet(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
     for name in book.sheet_names:
         if name.strip().casefold() == wanted.strip().casefold():
-            return book.get_sheet_by_name(name)
+            return _load(book, name)
     if wanted.isdecimal() and 1 <= int(wanted) <= len(book.sheet_names):
-        return book.get_sheet_by_index(int(wanted) - 1)
+        return _load(book, book.sheet_names[int(wanted) - 1])
     raise InputError(f"It has no sheet {quoted(wanted)}, only {listed(book.sheet_names)}.")
 
 
 def _only_sheet(book: CalamineWorkbook) -> CalamineSheet:
     """The one visible sheet with a table. Cover sheets and notes hold too few numbers."""
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or book.sheet_names]
+    sheets = [_load(book, name) for name in visible or book.sheet_names]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     tables = [sheet for sheet in filled if _rows_with_numbers(sheet) > 1] or filled
     if len(tables) != 1:

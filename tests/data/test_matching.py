@@ -90,8 +90,17 @@ def test_ignored_columns_may_be_there_or_not(save, trained):
 def test_an_extra_column_in_front_does_not_shift_the_inputs(save, trained):
     network = trained("1,2,3\n4,5,6\n", "3")
     assert read_inputs(save("1,2,3,100\n"), network).tolist() == [[1, 2]]
-    with pytest.raises(InputError, match="Remove the extra columns"):
+    with pytest.raises(InputError, match="Remove any extra columns"):
         read_inputs(save("100,1,2,3\n"), network)
+
+
+def test_a_network_fitted_to_arrays_goes_by_position_if_the_values_bear_that_out(save):
+    network = by_hand(["x1", "x2"])
+    assert read_samples(save("p,q,out\n1,2,50\n"), network)[0].tolist() == [[1, 2]]
+    with pytest.raises(InputError, match="outside that input's range"):
+        read_samples(save("out,p,q\n50,1,2\n"), network)
+    with pytest.raises(InputError, match="no column 'x2'"):
+        read_samples(save("x1,q,y\n1,2,3\n"), network)
 
 
 @pytest.mark.parametrize(
