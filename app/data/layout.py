@@ -30,7 +30,8 @@ class Layout:
 
 def name_key(name: str) -> str:
     """The same for names that differ only in spaces, underscores, case or how accents are coded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    name = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(name.replace("_", " ").split())
 
 
 def _is_comment(cell: str) -> bool:
@@ -64,13 +65,12 @@ class _Head:
 
     def is_data(self, row: Row) -> bool:
         words = self.words(row)
-        if _is_comment(row[0]) or (words and _extent(row) != self.width):
+        if (words or _is_comment(row[0])) and _extent(row) != self.width:
             return False
         if not self.numbers.isdisjoint(self.measures(row)):
             return 2 * words < len(self.measured)
         # With no number to go by, a gap in the data differs from a title in saying nothing.
-        says_nothing = all(not cell or cell.casefold() in MISSING_NUMBER for cell in row)
-        return not words and (says_nothing or self.is_full(row))
+        return not words and (all(map(_is_gap, row)) or self.is_full(row))
 
     def names(self, index: int) -> Row:
         """A row as a header. NumPy and gnuplot write theirs as a comment."""
@@ -78,7 +78,7 @@ class _Head:
         if _is_comment(first) and self.delimiter == " ":
             names = rest
         else:
-            names = [re.sub(r"^[#%]\s+", "", first), *rest]
+            names = [re.sub(r"^#\s+", "", first), *rest]
         return names[: _extent(names)]
 
 
@@ -153,6 +153,10 @@ def _row_heading(head: _Head, start: int) -> int | None:
     return last - 1 if last - 1 in fitting and _holds_units(head, head.rows[last]) else last
 
 
+def _is_gap(cell: str) -> bool:
+    return not cell or cell.casefold() in MISSING_NUMBER
+
+
 def _extent(row: Row) -> int:
     return max((column + 1 for column, cell in enumerate(row) if cell), default=0)
 
@@ -178,7 +182,8 @@ def _refuse_doubtful(head: _Head, index: int, is_header: bool) -> None:
         doubtful = not head.numbers.isdisjoint(head.measures(row))
     else:
         counting = len(cells) > 2 and cells == [str(column) for column in range(len(cells))]
-        doubtful = counting or head.words(row) > 0 or not head.measured
+        others = [cell for cell in head.measures(row) if cell not in head.numbers]
+        doubtful = counting or not all(map(_is_gap, others)) or not head.measured
     if doubtful:
         raise InputError(
             f"Row {index + 1} ({listed(cells)}) may be a header or data. "

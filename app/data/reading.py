@@ -147,6 +147,9 @@ def _data_rows(frame: pl.DataFrame, layout: Layout, delimiter: str | None) -> pl
     frame = frame.filter((pl.col("filled") > 0) | pl.col("overlong"))
     frame = _skip(frame, frame["repeats"], "the header again")
     comments = frame["word 0"].cast(pl.String).str.contains(COMMENT).fill_null(False)
+    # A full row with numbers is data, even if it opens with the category "%".
+    has_numbers = pl.any_horizontal(pl.col(r"^number \d+$").is_not_null())
+    comments &= ~frame.select(has_numbers & (pl.col("filled") == width)).to_series()
     frame = _skip(frame, comments, "a comment")
     footer = len(frame) - _footer_length(frame, width)
     frame = _skip(frame, pl.int_range(len(frame), eager=True) >= footer, "a total or a note")

@@ -10,8 +10,8 @@ from rbfhil.data.table import Column, Table, unnamed
 MAX_CATEGORIES = 32
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|index|no|nr)\.?|#|row(id|[\W_]?(name|number))?s?|unnamed: 0)"
-    r"|.*[a-z]I[Dd]"
+    r"(?i:(.*[\W_])?(id|idx|index|no\.|nr\.?)|.+[\W_]no|row(id|[\W_]?(name|number))?s?)"
+    r"|#|No|Unnamed: 0|.*[a-z]I[Dd]"
 )
 _DATE = r"^(\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}([ T].*)?|\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?)$"
 #: A number with a unit, a currency, a bound or a slip of the finger.
@@ -65,7 +65,7 @@ def reason_to_ignore(column: Column, table: Table) -> str | None:
 def may_be_id(column: Column) -> bool:
     """Whether an input deserves a word of doubt: it counts the rows, or is named like an id."""
     counts = len(column.numbers) > 9 and bool((column.numbers.diff().drop_nulls() == 1).all())
-    return counts or (bool(_ID_NAME.fullmatch(column.name)) and _is_whole(column))
+    return (counts or bool(_ID_NAME.fullmatch(column.name))) and _is_whole(column)
 
 
 def _is_whole(column: Column) -> bool:

@@ -132,6 +132,7 @@ def test_a_clean_file_reads_without_a_word(save, said):
         ("a;y\n0,5;1\n1.234;2\n2,5;3\n", "--decimal", {"decimal": ","}, [0.5, 1234, 2.5]),
         ("0,1,2\n5,6,7\n4,3,9\n", "--header", {"header": True}, [5, 4]),
         ("0,1,2\n5,6,7\n4,3,9\n", "--no-header", {"header": False}, [0, 5, 4]),
+        ("400nm,410nm\n5,6\n4,3\n", "--header", {"header": True}, [5, 4]),
         ("t,2020\n5,6\n4,3\n", "--header", {"header": True}, [5, 4]),
         ("Run A\n1,5\n2,7\n", "--delimiter", {"delimiter": ","}, [1, 2]),
     ],

@@ -46,7 +46,9 @@ def test_numbers_become_classes_on_request_in_order_of_value(save):
     assert data.y.argmax(axis=1).tolist() == [2, 1, 0, 1]
 
 
-@pytest.mark.parametrize("labels", [("+", "-"), ("None", "some"), ("#00ff00", "#ff0000")])
+@pytest.mark.parametrize(
+    "labels", [("+", "-"), ("None", "some"), ("#00ff00", "#ff0000"), ("%", "ppm")]
+)
 def test_labels_that_look_like_gaps_or_comments_are_classes(save, labels):
     data = read_training_data(save("{0},1\n{1},2\n{0},3\n".format(*labels)), ["1"])
     assert (data.classes, data.x.tolist()) == (labels, [[1], [2], [3]])
@@ -73,9 +75,10 @@ def test_ids_and_free_text_are_ignored_and_named(save, said, name, cell, reason)
     assert reason in said.text
 
 
-def test_a_drain_current_is_no_id(save):
-    data = read_training_data(save(beside_x_and_y("Id", lambda row: row / 8)), ["y"])
-    assert data.inputs[0].name == "Id"
+@pytest.mark.parametrize(("name", "step"), [("Id", 0.125), ("NO", 3), ("humid", 2)])
+def test_a_measurement_is_no_id(save, name, step):
+    data = read_training_data(save(beside_x_and_y(name, lambda row: row * step)), ["y"])
+    assert data.inputs[0].name == name
 
 
 def test_a_counter_stays_an_input_with_a_word_of_doubt_until_ignored(save, said):
