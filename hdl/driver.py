@@ -22,13 +22,15 @@ _TRIALS = Command.LOAD | Command.RUN
 
 
 class Driver:
-    """A back end. `cycles_per_second`, a rough figure, only sizes pieces of work."""
+    """A back end. It loads a network or rows only when they are not on the chip already."""
 
-    bit_exact = True
-
-    def __init__(self, bus: Bus, name: str, cycles_per_second: float = 25e6) -> None:
-        self.name, self._bus, self._cycles_per_second = name, bus, cycles_per_second
+    def __init__(
+        self,
+        bus: Bus,
+    ) -> None:
+        self._bus = bus
         self.geometry = self._shake_hands()
+        self._words: Ints | None = None
         self._campaign: Campaign | None = None
         self._rows: range | None = None
         #: Whether `OUTPUTS` holds the fault-free words of those rows.
@@ -59,9 +61,6 @@ class Driver:
         signed = np.array(words, np.uint32).view(np.int32)
         return signed.astype(np.int64).reshape(len(rows), -1)
 
-    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
-        return self.geometry.campaign_cycles(campaign, rows) / self._cycles_per_second
-
     def _shake_hands(self) -> Geometry:
         identity = IDENTITY.unpack(self._bus.read(IDENTITY.address, IDENTITY.words))
         if identity["magic"] != registers.MAGIC:
@@ -88,20 +87,27 @@ class Driver:
     def _fill(self, region: Region, words: Ints) -> None:
         self._bus.write(region.address, (words.ravel() % 2**DATA_BITS).tolist())
 
+    def _load_words(self, words: Ints) -> None:
+        if self._words is not None and np.array_equal(words, self._words):
+            return
+        self._words = None
+        self._fill(registers.SOUND, words)
+        read_back = self._bus.read(registers.SOUND.address, len(words))
+        if read_back != (words % 2**self.geometry.bits).tolist():
+            raise DeviceError("The network's words read back wrongly. Flash the design again.")
+        self._words = words
+
     def _load_campaign(self, campaign: Campaign) -> None:
         geometry, sites, model = self.geometry, campaign.sites, campaign.fault_model
         geometry.check_fits(campaign.network)
-        same_lanes = min(campaign.lanes, sites.units) == min(geometry.lanes, sites.units)
+        same_lanes = min(campaign.lane_count, sites.units) == min(geometry.lanes, sites.units)
         if campaign.bits != geometry.bits or (campaign.depends_on_lanes and not same_lanes):
             raise InputError(
                 f"This design has {geometry.bits}-bit words and {geometry.lanes} lanes. "
                 f"Pass --bits {geometry.bits} --lanes {geometry.lanes}, or build another."
             )
         quantised = campaign.quantised
-        self._fill(registers.SOUND, quantised.words)
-        read_back = self._bus.read(registers.SOUND.address, sites.total)
-        if read_back != (quantised.words % 2**geometry.bits).tolist():
-            raise DeviceError("The network's words read back wrongly. Flash the design again.")
+        self._load_words(quantised.words)
         self._fill(registers.TOLERANCES, campaign.tolerance_words)
         if campaign.kind is Kind.UNIVERSAL:
             self._fill(registers.DRIFTS, campaign.drift_table)

@@ -49,8 +49,8 @@ class Campaign:
     first_trial: int = 0
     seed: int = 0
     bits: int = DEFAULT_BITS
-    #: Changes a result only where a lane is the fault.
-    lanes: int = DEFAULT_LANES
+    #: By default a board's own, else `DEFAULT_LANES`. It matters only where a lane is the fault.
+    lanes: int | None = None
     #: What `single-bit` and `bit-errors` do to a bit: flip, stuck-at-0 or stuck-at-1.
     bit_fault: str = "flip"
     #: The faults of the campaign `chosen`, all present at once.
@@ -81,7 +81,8 @@ class Campaign:
                 raise InputError("A classifier's targets are +1 for the true class, else -1.")
         number_format(self.bits)
         self._check_integer("seed", 0, 2**32 - 1)
-        self._check_integer("lanes", 1, LIMITS["units"])
+        if self.lanes is not None:
+            self._check_integer("lanes", 1, LIMITS["units"])
         self._check_integer("first_trial", 0, self.possible_trials - 1)
         if self.trials is not None:
             self._check_integer("trials", 1, self.possible_trials - self.first_trial)
@@ -106,6 +107,15 @@ class Campaign:
     def samples(self) -> int:
         return len(self.x)
 
+    @property
+    def baseline_mse(self) -> float:
+        """The MSE of predicting each target's mean."""
+        return float(self.y.var(axis=0).mean())
+
+    @property
+    def lane_count(self) -> int:
+        return self.lanes or DEFAULT_LANES
+
     @cached_property
     def sites(self) -> Sites:
         return sites_of(self.network)
@@ -114,7 +124,7 @@ class Campaign:
     def possible_trials(self) -> int:
         if self.kind.is_random:
             return LIMITS["trials"]
-        return enumerated_trials(self.kind, self.sites, self.bits, self.lanes)
+        return enumerated_trials(self.kind, self.sites, self.bits, self.lane_count)
 
     @property
     def trial_range(self) -> range:
@@ -155,7 +165,7 @@ class Campaign:
             hit = threshold(self.rates.ber, "ber")
         clears, flips = BIT_FAULTS[self.bit_fault]
         return FaultModel(
-            int(self.kind), self.seed, hit, stuck, clears, flips, self.bits, self.lanes
+            int(self.kind), self.seed, hit, stuck, clears, flips, self.bits, self.lane_count
         )
 
     @property
@@ -164,7 +174,7 @@ class Campaign:
 
     @cached_property
     def chosen_words(self) -> FaultWords:
-        return encode_faults(self.chosen, self.network, self.bits, self.lanes)
+        return encode_faults(self.chosen, self.network, self.bits, self.lane_count)
 
     def fault_words(self, trials: Ints) -> FaultWords:
         """The fault-injection registers in each of `trials`, shaped (trials, sites)."""
@@ -191,6 +201,11 @@ class Campaign:
     def tolerance_words(self) -> Ints:
         largest = 2**self.quantised.format.output_bits - 1
         return np.minimum(self.tolerances / self.quantised.output_steps, largest).astype(np.int64)
+
+    def check_range(self) -> None:
+        """Raise if the fixed-point format cannot carry the network or one of the rows."""
+        for row in sorted({*self.x.argmin(axis=0).tolist(), *self.x.argmax(axis=0).tolist()}):
+            self.quantised.encode_inputs(self.x[row : row + 1], row)
 
     def sample_words(self, rows: range) -> tuple[Ints, Ints]:
         """The input words and target words of consecutive rows."""

@@ -18,9 +18,6 @@ from rbfhil.model.types import Ints
 
 
 class FixedBackend:
-    name = "fixed"
-    bit_exact = True
-
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally:
         scorer = _run(campaign, blocks, rows)
         counts = dict(zip(COUNTS, scorer.counts.T, strict=True))
@@ -31,13 +28,6 @@ class FixedBackend:
     def outputs(self, campaign: Campaign, trial: int, rows: range) -> Ints:
         words = _run(campaign, np.array([[trial, trial + 1]]), rows).outputs
         return np.asarray(words.mT.reshape(-1, campaign.sites.outputs)[: len(rows)], np.int64)
-
-    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
-        sites = campaign.sites
-        scoring = 2e-9 * rows * sites.outputs
-        if campaign.kind.is_single:
-            return 2 * scoring + 1e-7
-        return scoring + 6e-10 * rows * sites.units + (1e-8 + 5e-11 * rows) * sites.total
 
 
 def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:

@@ -25,9 +25,6 @@ def refuse_hardware_faults(campaign: Campaign, backend: str) -> None:
 
 
 class FloatBackend:
-    name = "float"
-    bit_exact = False
-
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally:
         total = Tally.empty(blocks, campaign.sites.outputs, bit_exact=False)
         trials = np.concatenate([np.arange(*block) for block in blocks])
@@ -43,12 +40,6 @@ class FloatBackend:
     def outputs(self, campaign: Campaign, trial: int, rows: range) -> Floats:
         _, outputs = next(_Samples(campaign, rows).faulty_outputs(np.array([trial])))
         return np.asarray(outputs[0])
-
-    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
-        sites = campaign.sites
-        if campaign.kind.is_single:
-            return 2e-8 * rows * sites.outputs
-        return 1e-8 * rows * sites.units + (1e-7 + 1e-10 * rows) * sites.total
 
 
 class _Samples:

@@ -91,16 +91,10 @@ class Tally:
 class Backend(Protocol):
     """Runs the trials of a campaign on some of its rows."""
 
-    name: str
-    bit_exact: bool
-
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally: ...
 
     def outputs(self, campaign: Campaign, trial: int, rows: range) -> NDArray[Any]:
         """One trial's outputs, shaped (rows, outputs): words, or for `float` the data's units."""
-
-    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
-        """A rough guess at the time of one trial, which only sizes pieces of work."""
 
 
 def trial_blocks(trials: range, count: int) -> Ints:

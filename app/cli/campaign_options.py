@@ -1,0 +1,66 @@
+"""Options of the commands that run campaigns."""
+
+import click
+
+from rbfhil.cli.options import NEW_FILE, Command, Decorator, bundle
+from rbfhil.on import BACKENDS, On
+
+# Spelled out here, since the model's own lists would cost `--help` the import of NumPy.
+FAULT_KINDS = (
+    *("none", "single-weight", "single-neuron", "universal"),
+    *("single-bit", "bit-errors", "single-lane", "chosen"),
+)
+BIT_FAULTS = ("flip", "stuck-at-0", "stuck-at-1")
+
+
+def on_options(default: str) -> Decorator:
+    return bundle(
+        "on",
+        On,
+        click.option(
+            "--on",
+            "backend",
+            type=click.Choice(BACKENDS),
+            default=default,
+            metavar="BACKEND",
+            help=f"One of {', '.join(BACKENDS)}.",
+        ),
+        click.option("--port", help="The serial port, for --on board."),
+        click.option("--board", metavar="NAME", help="A board's name or file, for --on netlist."),
+        click.option("--waves", type=NEW_FILE, help="Write the simulation to this VCD file."),
+        click.option("--jobs", type=int, help="Local workers.  [default: one for each core]"),
+        click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster."),
+    )
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+#: Each of these options has the name of a field of `Campaign`.
+format_options = together(
+    click.option("--bits", default=16, help="The word size, from 8 to 20."),
+    click.option(
+        "--lanes", type=int, help="Lanes that the units share.  [default: 4, or a board's]"
+    ),
+    click.option(
+        "--max-rounding",
+        type=float,
+        help="Refuse a network that rounding changes by more than this part of an output's "
+        "deviation.  [default: 0.01; 0.1 below 16 bits]",
+    ),
+)
+trial_options = together(
+    click.option("--seed", default=0, help="Picks the random faults."),
+    click.option(
+        "--tolerance",
+        type=float,
+        help="An output further than this from its fault-free value is critical.  "
+        "[default: a tenth of the target's deviation; for a classifier, a changed class]",
+    ),
+)

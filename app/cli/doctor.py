@@ -1,0 +1,28 @@
+import click
+
+from rbfhil.cli.options import json_option
+from rbfhil.cli.output import print_json, print_table
+
+
+@click.command("doctor")
+@json_option
+def command(as_json: bool) -> None:
+    """Show which outside tools are found, and how to get the others."""
+    from dataclasses import asdict
+
+    from rbfhil.backends import resolve
+    from rbfhil.model.files import cache_root
+    from rbfhil.on import On
+    from rbfhil.toolchain import survey_tools
+
+    findings, rtl = survey_tools(), resolve(On("rtl")).backend
+    if as_json:
+        tools = [asdict(finding) for finding in findings]
+        print_json({"tools": tools, "rtl": rtl, "cache": str(cache_root())})
+        return
+    print_table(None, ((f.program, f.needed_for, f.path or "not found") for f in findings))
+    click.echo()
+    for finding in findings:
+        if finding.remedy:
+            click.echo(f"{finding.program}: {finding.remedy}")
+    click.echo(f"--on rtl uses {rtl}. Builds are cached in {cache_root()}.")

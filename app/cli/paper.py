@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rbfhil.cli.campaign_options import on_options
+from rbfhil.cli.options import FOLDER, json_option
+from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.on import On
+
+if TYPE_CHECKING:
+    from rbfhil.experiment import Experiment
+
+_TITLES = {"paper": "Copies placed by the paper's rule", "tuned": "Tuned, with as many units"}
+
+
+@click.command("paper")
+@click.option(
+    "-o", "folder", type=FOLDER, default="rbfhil-paper", help="For the figure, networks and data."
+)
+@on_options("rtl")
+@json_option
+def command(folder: Path, on: On, as_json: bool) -> None:
+    """Reproduce the paper's experiment on the models and on RTL."""
+    from rbfhil.experiment import paper_experiment
+    from rbfhil.experiment_files import save_experiment
+
+    with progress_bar("The paper's experiment") as progress:
+        experiment = paper_experiment(on, progress=progress)
+    figure = save_experiment(experiment, folder)
+    if as_json:
+        measurements = [asdict(measurement) for measurement in experiment.measurements]
+        summary = {"backend": experiment.backend, "equal": experiment.equal, "figure": str(figure)}
+        print_json(summary | {"measurements": measurements})
+    else:
+        _print(experiment)
+        click.echo(f"The figure is {figure}. The networks and the data lie beside it.")
+    raise SystemExit(0 if experiment.equal else 1)
+
+
+def _print(experiment: Experiment) -> None:
+    from rbfhil.model.paper import sine_test_set
+
+    backend = experiment.backend
+    header = ("", "R", "exact", "float", "fixed", "trials", backend, "fixed*", "trials*", "rows*")
+    for method, title in _TITLES.items():
+        rows = [
+            (
+                *(m.measure, m.redundancy, m.exact, m.float_mse, m.fixed_mse, m.trials),
+                *(m.rtl.device_mse, m.rtl.model_mse, m.rtl.trials, m.rtl.samples),
+            )
+            for m in experiment.measurements
+            if m.method == method
+        ]
+        print_table(header, sorted(rows, key=lambda row: "E Ew Eo Ea".index(row[0])), title)
+        click.echo()
+    click.echo(
+        "MSE without faults (E), with one weight open (Ew), with one neuron stuck (Eo) and under\n"
+        f"universal faults (Ea). Predicting the mean gives {sine_test_set()[1].var():.4g}.\n"
+        f"* What the RTL covered in {backend}, and the fixed model on just that."
+    )
+    for m in experiment.measurements:
+        if m.rtl.mismatch is not None:
+            click.echo(f"{m.measure}, {m.method}, R = {m.redundancy} differs in {m.rtl.mismatch}.")
+    if experiment.equal:
+        click.echo("There the simulated RTL equals the fixed model to the bit.")

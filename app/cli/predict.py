@@ -1,0 +1,28 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbfhil.cli.campaign_options import format_options, on_options
+from rbfhil.cli.options import data_argument, network_argument, read_options
+from rbfhil.data import ReadOptions
+from rbfhil.on import On
+
+
+@click.command("predict")
+@network_argument
+@data_argument
+@format_options
+@on_options("fixed")
+@read_options
+def command(
+    network_path: Path, data_path: Path, on: On, reading: ReadOptions, **settings: Any
+) -> None:
+    """Write a network's outputs, or its classes, as CSV."""
+    from rbfhil import Network, predict
+    from rbfhil.data import read_inputs, write_predictions
+
+    network = Network.load(network_path)
+    x = read_inputs(data_path, network, options=reading)
+    write_predictions(network, predict(network, x, on, **settings), sys.stdout)

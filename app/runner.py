@@ -1,0 +1,141 @@
+"""A back end held open, which runs campaigns in pieces on as many workers as it has."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbfhil.backends import Device, resolve, simulated_device
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.errors import InputError
+from rbfhil.model.floating import refuse_hardware_faults
+from rbfhil.model.pieces import Piece, Plan
+from rbfhil.model.tally import Backend, Tally
+from rbfhil.model.types import Ints, Progress, no_progress
+from rbfhil.on import On, as_on
+from rbfhil.pace import plan_work, trial_seconds
+from rbfhil.workers import (
+    BackendPool,
+    Task,
+    connect_dask,
+    in_order,
+    local_cores,
+    local_executor,
+    perform_alone,
+)
+
+#: Work sent to another process at once. It has to outweigh starting a simulator there.
+_REMOTE_SECONDS = 2.0
+
+
+def _tally(backend: Backend, campaign: Campaign, piece: Piece) -> Tally:
+    return backend.tally(campaign, *piece)
+
+
+def _outputs(backend: Backend, campaign: Campaign, piece: Piece) -> NDArray[Any]:
+    return backend.outputs(campaign, int(piece.blocks[0, 0]), piece.rows)
+
+
+class Runner(ExitStack):
+    """A context manager. Simulators start when first needed, and stop when it ends."""
+
+    def __init__(self, on: str | On = "fixed") -> None:
+        super().__init__()
+        self.on = resolve(as_on(on))
+        if self.on.backend == "exact":
+            raise InputError("'exact' is a formula for the MSE: it has no trials and no outputs.")
+        self._pool = self.enter_context(BackendPool())
+        self._dask: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.on.backend
+
+    @property
+    def bit_exact(self) -> bool:
+        return self.name != "float"
+
+    def device(self, campaign: Campaign) -> Device:
+        if self.name != "board":
+            return simulated_device(self.on, campaign)
+        with self._pool.lend(Device(self.on)) as driver:
+            return Device(self.on, driver.geometry)  # type: ignore[attr-defined]
+
+    def settle(self, campaign: Campaign) -> Campaign:
+        """`campaign` with this back end's lanes, if it names none of its own."""
+        geometry = self.device(campaign).geometry
+        if geometry is None or campaign.lanes is not None or geometry.lanes == campaign.lane_count:
+            return campaign
+        return replace(campaign, lanes=geometry.lanes)
+
+    def trial_seconds(self, campaign: Campaign, rows: int) -> float:
+        return trial_seconds(self.device(campaign), campaign, rows)
+
+    def plan(self, campaign: Campaign, blocks: Ints) -> Plan:
+        return plan_work(self.device(campaign), campaign, blocks)
+
+    def parts(self, campaign: Campaign, plan: Plan, skip: int = 0) -> Iterator[Tally]:
+        """The tally of each piece of `plan` after the first `skip`, in order."""
+        return self._map(_tally, campaign, plan, islice(plan, skip, None))
+
+    def tally(self, campaign: Campaign, blocks: Ints, progress: Progress = no_progress) -> Tally:
+        plan = self.plan(campaign, blocks)
+        total, pieces = Tally.empty(blocks, campaign.sites.outputs, self.bit_exact), len(plan)
+        for done, part in enumerate(self.parts(campaign, plan), 1):
+            total.absorb(part)
+            progress(done, pieces)
+        return total
+
+    def outputs(self, campaign: Campaign, trial: int) -> NDArray[Any]:
+        """One trial's outputs, shaped (rows, outputs): words, or for `float` the data's units."""
+        plan = self.plan(campaign, np.array([[trial, trial + 1]]))
+        return np.concatenate(list(self._map(_outputs, campaign, plan, plan)))
+
+    def _map(
+        self, task: Task, campaign: Campaign, plan: Plan, pieces: Iterable[Piece]
+    ) -> Iterator[Any]:
+        # A refusal comes now, not from a worker after hours of earlier rows.
+        if self.bit_exact:
+            campaign.check_range()
+        else:
+            refuse_hardware_faults(campaign, self.name)
+        device = self.device(campaign)
+        jobs = min(self.on.jobs or local_cores(), len(plan)) if self.on.is_divisible else 1
+
+        with ExitStack() as stack:
+            if self.on.scheduler is not None:
+                self._dask = self._dask or self.enter_context(connect_dask(self.on.scheduler))
+                jobs = max(1, sum(self._dask.nthreads().values()))
+                # As a task's result, unlike scattered data, it survives the loss of a worker.
+                shared = self._dask.submit(partial(_identity, campaign), pure=False)
+                submit = partial(self._dask.submit, perform_alone, device, task, shared, pure=False)
+                batch = self._remote_batch(campaign, plan, jobs)
+            elif jobs == 1:
+                with self._pool.lend(self._pooled(device)) as backend:
+                    yield from (task(backend, campaign, piece) for piece in pieces)
+                return
+            else:
+                executor = stack.enter_context(local_executor(device, jobs))
+                perform = perform_alone if self.name == "amaranth" else self._pool.perform
+                submit, batch = partial(executor.submit, perform, device, task, campaign), 1
+            remaining = iter(pieces)
+            batches = iter(lambda: list(islice(remaining, batch)), [])
+            results = stack.enter_context(closing(in_order(submit, batches, ahead=3 * jobs)))
+            yield from chain.from_iterable(results)
+
+    def _pooled(self, device: Device) -> Device:
+        """A board is opened before its geometry is known."""
+        return Device(self.on) if self.name == "board" else device
+
+    def _remote_batch(self, campaign: Campaign, plan: Plan, jobs: int) -> int:
+        seconds = plan.trials_each * self.trial_seconds(campaign, plan.rows_each)
+        return max(1, min(int(_REMOTE_SECONDS / seconds), len(plan) // (4 * jobs)))
+
+
+def _identity(campaign: Campaign) -> Campaign:
+    return campaign

@@ -1,0 +1,34 @@
+"""Which of the outside programs this machine has."""
+
+from dataclasses import dataclass
+
+from rbfhil.boards.tools import board_tools
+from rbfhil.hdl.tools import Tool
+from rbfhil.hdl.yosys import YOSYS
+from rbfhil.model.errors import ToolError
+from rbfhil.sim.tools import COMPILER, ICARUS, VERILATOR, verilator_version
+
+
+@dataclass(frozen=True)
+class Finding:
+    program: str
+    needed_for: str
+    path: str | None
+    #: None where the program is ready for use.
+    remedy: str | None
+
+
+def survey_tools() -> list[Finding]:
+    tools = dict.fromkeys((ICARUS, VERILATOR, COMPILER, YOSYS, *board_tools()))
+    return [Finding(tool.program, tool.needed_for, tool.find(), _remedy(tool)) for tool in tools]
+
+
+def _remedy(tool: Tool) -> str | None:
+    if tool.find() is None:
+        return tool.how_to_get
+    if tool is VERILATOR:
+        try:
+            verilator_version()
+        except ToolError as error:
+            return str(error)
+    return None
