@@ -4,23 +4,23 @@ import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rbfhil.model.columns import TRAINING_LOG, Examples
 from rbfhil.model.hidden_layer import FARTHEST, Rows
-from rbfhil.model.network import Input, Output
+from rbfhil.model.network import Input, Output, squared_distances
 from rbfhil.model.types import Floats, Ints
 
-#: An input's offset and scale disregard how far this share of the rows lies at each end.
+#: This share of the rows at each end of a column has no say in what is typical of it.
 _TAILS = 0.02
 #: Keeps squared inputs well within single precision.
 _LARGEST_Z = 1e4
 #: A column that varies by less than this share of its size holds only rounding noise.
 _CONSTANT = 1e-13
-#: Targets are strays if they are at most this share of the rows, and are cut off from the rest by a
-#: gap of `_STRAY_GAP` times the others' range.
-_STRAYS = 0.005
-_STRAY_GAP = 10
+#: Stray targets lie in the tails, beyond a gap of this many times the range of the other rows.
+_STRAY_GAP = 3
 _ROWS_TO_TELL_STRAYS = 50
+_STRAYS_EXAMINED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +31,9 @@ class Scaling:
     target_bounds: Floats
 
     def rows(self, data: Examples, which: Ints) -> Rows:
-        def standardised(values: Floats, columns: tuple[Input | Output, ...]) -> Floats:
-            offsets, scales = np.array([(column.offset, column.scale) for column in columns]).T
-            return np.asarray((values - offsets) / scales)
-
-        low, high = standardised(np.array([(c.min, c.max) for c in self.inputs]).T, self.inputs)
-        targets = standardised(data.y[which].clip(*self.target_bounds), self.outputs)
-        return Rows(standardised(data.x[which], self.inputs), targets, low, high)
+        low, high = _standardised(np.array([(c.min, c.max) for c in self.inputs]).T, self.inputs)
+        targets = _standardised(data.y[which].clip(*self.target_bounds), self.outputs)
+        return Rows(_standardised(data.x[which], self.inputs), targets, low, high)
 
 
 def scaling_for(data: Examples, sample: Ints) -> Scaling:
@@ -45,27 +41,31 @@ def scaling_for(data: Examples, sample: Ints) -> Scaling:
     inputs = tuple(map(_scaled_input, data.inputs, data.x[sample].T))
     if data.classes:
         return Scaling(inputs, data.outputs, np.array([[-np.inf], [np.inf]]))
-    outputs, bounds = [], []
+    z, outputs, bounds = _standardised(data.x[sample], inputs), [], []
     for output, values in zip(data.outputs, data.y.T, strict=True):
-        bounds.append(_range_without_strays(output.name, values))
+        bounds.append(_range_without_strays(output.name, values, z, sample))
         offset, scale = _mean_and_deviation(values.clip(*bounds[-1]))
         outputs.append(replace(output, offset=offset, scale=scale or abs(offset) or 1.0))
     return Scaling(inputs, tuple(outputs), np.array(bounds).T)
+
+
+def _standardised(values: Floats, columns: tuple[Input | Output, ...]) -> Floats:
+    offsets, scales = np.array([(column.offset, column.scale) for column in columns]).T
+    return np.asarray((values - offsets) / scales)
 
 
 def _scaled_input(column: Input, values: Floats) -> Input:
     size = max(abs(column.min), abs(column.max))
     if column.max - column.min <= _CONSTANT * size:
         return replace(column, offset=column.min, scale=max(size, 1.0))
-    low = np.quantile(values, _TAILS, method="higher")
-    high = np.quantile(values, 1 - _TAILS, method="lower")
+    low, high = _body(values)
     offset, scale = _mean_and_deviation(values.clip(low, high))
     if not scale or np.isin(values, (column.min, column.max)).all():
         # By its deviation, a rare category would lie far from every other row.
         return replace(column, offset=offset, scale=(column.max - column.min) / 2)
     farthest = max(column.min, column.max, key=lambda value: abs(value - offset))
     reach = abs(farthest - offset)
-    if reach > 5 * FARTHEST * scale:
+    if reach > 3 * FARTHEST * scale:
         logging.getLogger(TRAINING_LOG).info(
             f"Input '{column.label}' reaches {farthest:g}, though most rows lie from {low:g} to "
             f"{high:g}. Words that hold this range cannot resolve those rows, so the network makes "
@@ -81,18 +81,33 @@ def _mean_and_deviation(values: Floats) -> tuple[float, float]:
     return size * float(shares.mean()), size * deviation * (deviation > _CONSTANT)
 
 
-def _range_without_strays(name: str, values: Floats) -> tuple[float, float]:
+def _body(values: Floats) -> tuple[float, float]:
+    """The range of `values` without their tails."""
+    low = np.quantile(values, _TAILS, method="higher")
+    return float(low), float(np.quantile(values, 1 - _TAILS, method="lower"))
+
+
+def _range_without_strays(
+    name: str, values: Floats, z: Floats, sample: Ints
+) -> tuple[float, float]:
     """Least squares would give up every other row for one slip, such as -9999 for a gap."""
-    low = np.quantile(values, _STRAYS, method="higher")
-    high = np.quantile(values, 1 - _STRAYS, method="lower")
+    low, high = _body(values)
     beyond = np.maximum(low - values, values - high)
     ordinary, strays = beyond <= high - low, beyond > _STRAY_GAP * (high - low)
-    if len(values) < _ROWS_TO_TELL_STRAYS or low == high or not (ordinary | strays).all():
+    cut_off = low < high and strays.any() and (ordinary | strays).all()
+    if len(values) < _ROWS_TO_TELL_STRAYS or not cut_off or _clustered(z, strays[sample]):
         return -np.inf, np.inf
     low, high = values[ordinary].min(), values[ordinary].max()
-    if strays.any():
-        logging.getLogger(TRAINING_LOG).info(
-            f"Target '{name}' has {strays.sum():,} stray value(s), such as {values[strays][0]:g}. "
-            f"Training holds them to the range of the other rows, {low:g} to {high:g}."
-        )
-    return float(low), float(high)
+    logging.getLogger(TRAINING_LOG).info(
+        f"Target '{name}' has {strays.sum():,} stray value(s), such as {values[strays][0]:g}. "
+        f"Training holds them to the range of the other rows, {low:g} to {high:g}."
+    )
+    return low, high
+
+
+def _clustered(z: Floats, marked: NDArray[np.bool_]) -> bool:
+    """Whether the marked rows tend to be each other's nearest: then the inputs explain them."""
+    examined = np.flatnonzero(marked)[:_STRAYS_EXAMINED]
+    distances = squared_distances(z[examined], z)
+    distances[np.arange(len(examined)), examined] = np.inf
+    return bool(3 * marked[distances.argmin(axis=1)].sum() > len(examined))

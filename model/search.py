@@ -15,21 +15,24 @@ SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 #: Fewer units save little hardware, and win on validation rows mostly by chance.
 _FEWEST_UNITS = 16
 _FIRST_RIDGE = 2e-3
-_WEAKER_RIDGES = (5e-4, 1e-4, 2e-5)
-_STRONGER_RIDGE = 7e-3
+_WEAKER_RIDGES = (5e-4, 1e-4)
+_STRONGER_RIDGES = (7e-3, 3e-2, 0.1)
 
 #: Scores within this ratio are near-equal.
 _NEAR = 1.015
+#: A still stronger ridge is tried only after one that gained this ratio.
+_CLEAR_GAIN = 1.06
 #: Added to every error, as a share of the targets' variance, so that tiny errors are near-equal.
 _NEGLIGIBLE_ERROR = 0.01
 _NEGLIGIBLE_CLASS_ERROR = 0.2
-#: Beyond these, twice the units must cut the error by 16%, and twice the squared weights by 13%.
-_FREE_UNITS, _FREE_UNITS_FOR_AN_OUTPUT, _UNITS_POWER = 24, 8, 0.25
+#: Beyond these, twice the units must cut the error by 20%, and twice the squared weights by 13%.
+_FREE_UNITS, _FREE_UNITS_FOR_AN_OUTPUT, _UNITS_POWER = 24, 8, 0.32
 _FREE_SQUARED_WEIGHTS, _WEIGHTS_POWER = 6.0, 0.2
 #: Only this much error is surcharged, or a hard target would be given up for a cheap constant.
 _MOST_SURCHARGED = 0.15
 
 _PARTS = 4
+_MOST_SPLITS = 3
 _VALIDATION_ROWS = 600
 _STEPS = 30
 
@@ -68,8 +71,12 @@ def search(
         if not trainer.gains_from(ridge, _best(fits)):
             break
         fits += trainer.fits(ridge)
-    if _best(fits).ridge == _FIRST_RIDGE:
-        fits += trainer.fits(_STRONGER_RIDGE)
+    stronger = _STRONGER_RIDGES if _best(fits).ridge == _FIRST_RIDGE else ()
+    for ridge in stronger:
+        before = _best(fits).score
+        fits += trainer.fits(ridge)
+        if before < _CLEAR_GAIN * _best(fits).score:
+            break
     allowed = _NEAR * _best(fits).score
     return min((fit for fit in fits if fit.score <= allowed), key=lambda fit: fit.exposure)
 
@@ -95,7 +102,7 @@ class _Trainer:
         self.trained = count(1)
         self.splits = [(rows, rows)]
         if (part := deal(rows.z, rows.targets, _PARTS, classify, random)) is not None:
-            needed = min(_PARTS, math.ceil(_VALIDATION_ROWS * _PARTS / len(rows)))
+            needed = min(_MOST_SPLITS, math.ceil(_VALIDATION_ROWS * _PARTS / len(rows)))
             self.splits = [(rows[part != held], rows[part == held]) for held in range(needed)]
 
     def fits(self, ridge: float) -> list[Fit]:
@@ -116,7 +123,8 @@ class _Trainer:
 
     def gains_from(self, ridge: float, fit: Fit) -> bool:
         """Whether new weights alone, at `ridge`, better the fit's score."""
-        return self._judged([fit.layer], ridge).score < self._judged([fit.layer], fit.ridge).score
+        before, after = (self._judged([fit.layer], tried).score for tried in (fit.ridge, ridge))
+        return after < before
 
     def _grown(self, layers: list[HiddenLayer], size: int, ridge: float) -> list[HiddenLayer]:
         done = next(self.trained)

@@ -88,10 +88,11 @@ def _checked_steps(model: Any) -> list[Any]:
 
 
 def _steps(model: Any) -> list[Any]:
-    model = getattr(model, "best_estimator_", model)  # what a grid search found
+    if hasattr(model, "refit"):  # a search over parameters
+        model = getattr(model, "best_estimator_", model.estimator)
     if isinstance(model, Pipeline):
         return [inner for _, step in model.steps for inner in _steps(step)]
-    return [] if model is None or model == "passthrough" else [model]
+    return [] if isinstance(model, str | None) else [model]  # "passthrough" is no step
 
 
 def _expansion(model: Any) -> tuple[Floats, float, Floats, Floats]:
