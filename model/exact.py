@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
-from rbfhil.model.network import Network
+from rbfhil.model.network import Network, as_rows
 from rbfhil.model.rates import Rates
 from rbfhil.model.types import Floats
 
@@ -54,11 +54,16 @@ def scaled_errors(
     return total / len(z)
 
 
+def checked_samples(network: Network, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    x, y = as_rows(x, len(network.inputs), "input"), as_rows(y, len(network.outputs), "target")
+    if len(x) != len(y):
+        raise InputError(f"There are {len(x):,} rows of inputs but {len(y):,} of targets.")
+    return x, y
+
+
 def scaled_samples(network: Network, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
-    z, targets = network.scale_inputs(x), network.scale_targets(y)
-    if len(z) != len(targets):
-        raise InputError(f"There are {len(z):,} rows of inputs but {len(targets):,} of targets.")
-    return z, targets
+    x, y = checked_samples(network, x, y)
+    return network.scale_inputs(x), network.scale_targets(y)
 
 
 def copy_gains(rates: Rates) -> tuple[float, float, float]:

@@ -9,7 +9,7 @@ from numbers import Integral
 from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
-from rbfhil.model.exact import expected_mse, scaled_samples
+from rbfhil.model.exact import checked_samples, expected_mse
 from rbfhil.model.limits import LIMITS, check_limit
 from rbfhil.model.network import Network
 from rbfhil.model.placement import paper_copies
@@ -43,12 +43,12 @@ def harden(
     if not error_factor >= 1:
         raise InputError(f"The error factor must be 1 or more, not {error_factor}.")
     check_redundancy(network, redundancy)
-    z, targets = scaled_samples(network, x, y)
+    x, y = checked_samples(network, x, y)
     if method == "paper":
         return replace(network, copies=paper_copies(network.weights, redundancy))
     from rbfhil.model.tuning import tune  # loads SciPy
 
-    return tune(network, z, targets, redundancy, rates, error_factor, progress)
+    return tune(network, x, y, redundancy, rates, error_factor, progress)
 
 
 def check_redundancy(network: Network, redundancy: int) -> None:

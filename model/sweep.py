@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
-from rbfhil.model.exact import ExactErrors, exact_errors, expected_mse
+from rbfhil.model.exact import ExactErrors, checked_samples, exact_errors, expected_mse
 from rbfhil.model.hardening import check_redundancy, harden
 from rbfhil.model.limits import LIMITS
-from rbfhil.model.network import Network, as_rows
+from rbfhil.model.network import Network
 from rbfhil.model.placement import uniform_copies, without_copies
 from rbfhil.model.rates import Rates
 from rbfhil.model.schedule import DEFAULT_LANES, cycles_per_inference
@@ -74,8 +74,7 @@ def sweep(
     for redundancy in redundancies:
         check_redundancy(network, redundancy)
     redundancies = sorted(set(redundancies))
-    test_x, test_y = test or (x, y)
-    test_x, test_y = as_rows(test_x, inputs, "input"), as_rows(test_y, outputs, "target")
+    test_x, test_y = checked_samples(network, *(test or (x, y)))
 
     def point(design: str, units: int, errors: ExactErrors, stderr: float = 0.0) -> SweepPoint:
         return SweepPoint(

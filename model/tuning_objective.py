@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from rbfhil.model.capped_fit import Quadratic, capped_fit
+from rbfhil.model.capped_fit import Cap, Quadratic, capped_fit, charges
 from rbfhil.model.exact import copy_gains
 from rbfhil.model.fault_tables import FaultTable, fault_table, interpolation
 from rbfhil.model.network import Network, squared_distances
@@ -29,13 +29,11 @@ _LOWEST_EXPONENT = -150.0  # products of smaller values would be denormal, and v
 
 @dataclass(frozen=True)
 class Goal:
-    """The least sum of `importance * Ea` with each output's E under its cap, in scaled units."""
+    """The least sum over outputs of `importance * (Ea + charges for E)`, in scaled units."""
 
     rates: Rates
     importance: Floats
-    caps: Floats
-    #: What each unit of E above the cap costs, in units of that output's Ea.
-    penalties: Floats
+    caps: tuple[Cap, ...]
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Fit:
     prices: Floats
     #: Each group's term of the goal's Ea, if it had one copy.
     variances: Floats
-    #: The goal's Ea plus the penalty for fault-free error above the caps. Always positive.
+    #: The goal's Ea plus what its fault-free error costs. Always positive.
     cost: float
 
 
@@ -147,14 +145,14 @@ def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
     variances = np.maximum(variances, 0) + VARIANCE_FLOOR
     faulty = _quadratic(products[0], variances / network.copies)
     fault_free = _quadratic(products[1], np.full(groups, ROUNDING_VARIANCE))
-    solution, prices = capped_fit(faulty, fault_free, goal.caps, goal.penalties)
+    solution, prices = capped_fit(faulty, fault_free, goal.caps)
     weights, bias = solution[:-1], solution[-1]
-    excess = np.maximum(fault_free(solution) - goal.caps, 0)
+    costs = faulty(solution) + charges(fault_free(solution), goal.caps)
     return Fit(
         replace(network, weights=weights, bias=bias),
         prices,
         variances * (weights**2 @ goal.importance),
-        max(float(goal.importance @ (faulty(solution) + prices * excess)), 1e-100),
+        max(float(goal.importance @ costs), 1e-100),
     )
 
 

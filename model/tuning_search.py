@@ -6,15 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
+from rbfhil.model.capped_fit import Cap
 from rbfhil.model.fault_tables import choose_nodes
 from rbfhil.model.network import Network
 from rbfhil.model.placement import best_copies
+from rbfhil.model.rates import Rates
 from rbfhil.model.tuning_objective import Fit, Goal, blocks, cost_and_gradient, fit_weights
 from rbfhil.model.types import Floats
 
 #: The penalty of each round, as Ea added for each 100% of E above the cap, relative to the least
 #: Ea. A mild one lets the units move with small weights; the later ones enforce the cap.
 PENALTY_LADDER = (0.3, 1, 3, 10, 30, 1000)
+
+# A network that only just meets its cap on the training rows misses it on new rows half of the
+# time. So the search goes on to 80% of the cap, as long as 5% of E costs under 1% of Ea.
+_MARGIN, _MARGIN_PENALTY = 0.8, 0.2
 
 # The number format needs the gammas within a ratio of 10,000, and gamma * reach^2 below 10,000.
 _GAMMA_RANGE = (1 / 30, 100)
@@ -23,17 +29,21 @@ _MOST_EXPONENT = 2500
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows in scaled units, and the goal for them with a penalty of 1 on the ladder's scale."""
+    """Rows in scaled units, and the cap on their E at a penalty of 1."""
 
     z: Floats
     targets: Floats
-    goal: Goal
+    rates: Rates
+    importance: Floats
+    cap: Cap
 
-    def penalised(self, penalty: float) -> Goal:
-        return replace(self.goal, penalties=penalty * self.goal.penalties)
+    def goal(self, penalty: float) -> Goal:
+        errors, prices = self.cap.errors, self.cap.prices
+        margin = Cap(_MARGIN * errors, min(_MARGIN_PENALTY, penalty) * prices)
+        return Goal(self.rates, self.importance, (margin, Cap(errors, penalty * prices)))
 
-    def fit(self, network: Network, goal: Goal) -> Fit:
-        nodes = choose_nodes(self.z, network.gammas)
+    def fit(self, network: Network, penalty: float) -> Fit:
+        nodes, goal = choose_nodes(self.z, network.gammas), self.goal(penalty)
         return fit_weights(
             network, blocks(self.z, self.targets, nodes, network.groups), nodes, goal
         )
@@ -54,6 +64,11 @@ class Box:
         highest = min(typical * _GAMMA_RANGE[1], max(_MOST_EXPONENT / reach**2, typical))
         return cls(reach, typical * _GAMMA_RANGE[0], highest)
 
+    @property
+    def fits_format(self) -> bool:
+        """False where the typical unit is already too narrow for inputs of this size."""
+        return self.highest_gamma * self.reach**2 <= 4 * _MOST_EXPONENT
+
 
 def search(
     network: Network,
@@ -65,7 +80,7 @@ def search(
 ) -> Network:
     """One round of at most `steps` steps for each penalty."""
     for penalty in penalties:
-        fit = _descend(network, problem, box, problem.penalised(penalty), steps, on_step)
+        fit = _descend(network, problem, box, problem.goal(penalty), steps, on_step)
         network = replace(fit.network, copies=best_copies(fit.variances, network.redundancy))
     return network
 

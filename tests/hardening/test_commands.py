@@ -1,0 +1,100 @@
+"""`rbfhil harden` and `rbfhil sweep`."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from paper_values import TABLE, TEST_X, TEST_Y, TMR_EA, TRAIN_X, TRAIN_Y, E, paper_network
+
+from rbfhil import Network, Rates
+from rbfhil.cli import main
+from rbfhil.model import tuning
+from rbfhil.model.tmr import tmr_mse
+
+
+@pytest.fixture(autouse=True)
+def sine_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tuning, "_MOST_STARTS", 1)
+    paper_network().save("net.json")
+    for name, rows in (("train.csv", (TRAIN_X, TRAIN_Y)), ("test.csv", (TEST_X, TEST_Y))):
+        np.savetxt(name, np.hstack(rows), delimiter=",", header="x,y", comments="")
+
+
+def rbfhil(command, options):
+    return CliRunner().invoke(main, [command, "net.json", "train.csv", *options.split()])
+
+
+def test_harden_reports_the_errors_before_and_after():
+    result = rbfhil("harden", "-R 9 --method paper --test test.csv -o hard.json --json")
+    report = json.loads(result.stdout)
+    assert report["before"]["universal"] == pytest.approx(TABLE[0][3], abs=5e-5)
+    assert report["after"]["universal"] == pytest.approx(TABLE[9][3], abs=5e-5)
+    assert tuple(Network.load("hard.json").copies) == tuple(report["copies"]) == TABLE[9][0]
+
+
+def test_harden_tunes_by_default():
+    result = rbfhil("harden", "--redundancy 9 -o hard.json")
+    before, after = next(line for line in result.stdout.splitlines() if "Ea," in line).split()[-2:]
+    assert float(after) < TABLE[9][3] / 2 < float(before)
+    assert Network.load("hard.json").units == 18
+
+
+def test_harden_meets_a_requirement_at_the_users_rates():
+    result = rbfhil("harden", "--max-mse 0.03 --stuck 0 --method paper -o hard.json --json")
+    assert 0.027 < json.loads(result.stdout)["after"]["universal"] <= 0.03
+
+
+def test_harden_says_when_faults_still_beat_the_network():
+    result = rbfhil("harden", "-R 0 --stuck 0.3 --method paper -o hard.json")
+    assert "worse than predicting the mean" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        ("harden", "-o net.json", "either --redundancy or --max-mse"),
+        ("harden", "-R 1 --max-mse 1 -o net.json", "either --redundancy or --max-mse"),
+        ("harden", "--max-mse 1e-6 --method paper -o net.json", "The floor is"),
+        ("harden", "--max-mse nan -o net.json", "above 0"),
+        ("harden", "-R 1 -o train.csv", "holds the data"),
+        ("sweep", "-o train.csv", "must end in"),
+        ("sweep", "--lanes 0", "at least one lane"),
+        ("sweep", "-R 1 -R 100000", "limit"),
+    ],
+)
+def test_mistakes_leave_files_alone(command, options, message, tmp_path):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = rbfhil(command, options)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_sweep_shows_where_tmr_wins_and_loses():
+    report = json.loads(rbfhil("sweep", "-R 18 --test test.csv --lanes 2 --json").stdout)
+    points = {point["design"]: point for point in report["points"]}
+    ea = {design: point["errors"]["universal"] for design, point in points.items()}
+    assert {(point["units"], point["cycles"]) for point in points.values()} == {(27, 14)}
+    assert ea["paper"] == pytest.approx(0.100, abs=5e-4)
+    assert ea["tmr"] == pytest.approx(TMR_EA, abs=4 * points["tmr"]["universal_stderr"])
+    assert max(ea["tuned"], ea["distinct"], ea["tuned-tmr"]) < ea["paper"] < ea["uniform"]
+    assert points["tmr"]["errors"]["single_neuron"] == pytest.approx(E, abs=5e-7)
+    assert points["tmr"]["neuron_exposure"] == 0 < points["tuned"]["neuron_exposure"]
+
+
+def test_sweep_prints_a_table_and_draws(tmp_path):
+    result = rbfhil("sweep", "-R 0 --test test.csv -o sweep.svg")
+    row = next(line for line in result.stdout.splitlines() if line.startswith("paper's rule"))
+    weight_sum, neuron_sum = (9 * (error - E) for error in TABLE[0][1:3])
+    expected = [9, 3, E, TABLE[0][3], weight_sum, neuron_sum]
+    assert [float(cell) for cell in row.split()[2:]] == pytest.approx(expected, rel=1e-3)
+    assert "TMR of tuned" in (tmp_path / "sweep.svg").read_text()
+
+
+def test_tmr_masks_faults_that_come_one_at_a_time():
+    mse, _ = tmr_mse(paper_network(), TEST_X[::10], TEST_Y[::10], Rates(0, 1e-5, 1e-5))
+    assert mse == pytest.approx(
+        ((paper_network().predict(TEST_X[::10]) - TEST_Y[::10]) ** 2).mean()
+    )
