@@ -9,12 +9,14 @@ from .data import read_training_data as read_training_data
 from .estimators import RBFClassifier as RBFClassifier
 from .estimators import RBFRegressor as RBFRegressor
 from .experiment import paper_experiment as paper_experiment
+from .export import export_core as export_core
 from .model.campaign import Campaign as Campaign
 from .model.chosen import Fault as Fault
 from .model.errors import DeviceError as DeviceError
 from .model.errors import InputError as InputError
 from .model.errors import RbfhilError as RbfhilError
 from .model.errors import ToolError as ToolError
+from .model.fault_file import read_faults as read_faults
 from .model.hardening import harden as harden
 from .model.network import Input as Input
 from .model.network import Network as Network
@@ -24,3 +26,9 @@ from .model.result import Result as Result
 from .model.training import train as train
 from .model.training import train_plain as train_plain
 from .on import On as On
+from .replays import Replay as Replay
+from .replays import replay as replay
+from .report.page import write_report as write_report
+from .result_file import SavedResult as SavedResult
+from .result_file import load_result as load_result
+from .result_file import save_result as save_result

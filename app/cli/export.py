@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbfhil.cli.campaign_options import format_options
+from rbfhil.cli.options import EXISTING_FILE, FOLDER, json_option, network_argument, read_options
+from rbfhil.cli.output import print_json, print_table
+from rbfhil.data import ReadOptions
+
+
+@click.command("export")
+@network_argument
+@click.argument("data_path", metavar="[DATA]", type=EXISTING_FILE, required=False)
+@click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to fill.")
+@click.option("--name", default="rbf_core", help="The Verilog module's name, and the files'.")
+@click.option("--fault-registers", is_flag=True, help="Include the fault-injection registers.")
+@format_options
+@click.option("--inputs-per-cycle", default=1, help="Input words in one transfer.")
+@click.option("--rows", default=64, help="Rows of test vectors, from DATA or else generated.")
+@read_options
+@json_option
+def command(
+    network_path: Path,
+    data_path: Path | None,
+    folder: Path,
+    reading: ReadOptions,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Write a Verilog core with its data sheet and testbench."""
+    from rbfhil import Network, export_core
+
+    network, x = Network.load(network_path), None
+    if data_path is not None:
+        from rbfhil.data import read_inputs
+
+        x = read_inputs(data_path, network, options=reading)
+    summary = export_core(network, folder, x, **settings).to_dict()
+    if as_json:
+        print_json(summary)
+    else:
+        print_table(None, summary.items())

@@ -1,0 +1,126 @@
+"""Choosing the design, and putting its files in a folder."""
+
+import re
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from rbfhil.export.documents import MARK, documents
+from rbfhil.export.vectors import make_vectors
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.stream_core import StreamDesign
+from rbfhil.model.errors import InputError
+from rbfhil.model.files import StrPath, replacing
+from rbfhil.model.formats import DEFAULT_BITS
+from rbfhil.model.network import Network
+from rbfhil.model.quantise import quantise
+from rbfhil.model.schedule import DEFAULT_LANES
+
+MOST_ROWS = 100_000
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+_SUFFIXES = {
+    "verilog": ".v",
+    "data_sheet": ".md",
+    "scales": "_scales.json",
+    "testbench": "_tb.v",
+    "stimulus": "_stimulus.hex",
+    "expected": "_expected.hex",
+}
+
+
+@dataclass(frozen=True)
+class ExportedCore:
+    module: str
+    bits: int
+    lanes: int
+    inputs_per_cycle: int
+    #: From a row's last input transfer to its first output transfer. The testbench checks both.
+    latency_cycles: int
+    cycles_per_row: int
+    test_rows: int
+    fault_trials: int
+    verilog: Path
+    data_sheet: Path
+    scales: Path
+    testbench: Path
+    stimulus: Path
+    expected: Path
+
+    def to_dict(self) -> dict[str, object]:
+        return {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
+
+
+def export_core(
+    network: Network,
+    folder: StrPath,
+    x: ArrayLike | None = None,
+    *,
+    name: str = "rbf_core",
+    fault_registers: bool = False,
+    bits: int = DEFAULT_BITS,
+    lanes: int | None = None,
+    inputs_per_cycle: int = 1,
+    rows: int = 64,
+    max_rounding: float | None = None,
+) -> ExportedCore:
+    """Write the module `name` and the files that go with it into `folder`.
+
+    The test vectors hold `rows` rows spread over `x`, or generated without it, and the extremes.
+    The core gets no more lanes than units, and no more inputs per cycle than inputs.
+    """
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a module. Use a letter, then up to 63 letters, digits and '_'."
+        )
+    lanes = DEFAULT_LANES if lanes is None else lanes
+    for what, count in (("lanes", lanes), ("inputs_per_cycle", inputs_per_cycle), ("rows", rows)):
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"'{what}' must be a whole number from 1 up, not {count}.")
+    if rows > MOST_ROWS:
+        raise InputError(f"{rows:,} rows of test vectors are more than the limit of {MOST_ROWS:,}.")
+    paths = {role: Path(folder, name + suffix) for role, suffix in _SUFFIXES.items()}
+    for path in paths.values():
+        _refuse_foreign(path)
+
+    geometry = Geometry.for_network(
+        network,
+        bits,
+        int(min(lanes, network.units)),
+        int(min(inputs_per_cycle, len(network.inputs))),
+    )
+    quantised = quantise(network, bits, max_rounding=max_rounding)
+    design = StreamDesign(geometry, quantised, fault_registers)
+    vectors = make_vectors(design, x, rows)
+    texts = documents(design, vectors, name, {role: path.name for role, path in paths.items()})
+
+    # No file takes its place until all have been written.
+    with ExitStack() as stack:
+        for role, path in paths.items():
+            stack.enter_context(replacing(path)).write_text(texts[role], encoding="utf-8")
+    return ExportedCore(
+        name,
+        bits,
+        geometry.lanes,
+        geometry.inputs_per_cycle,
+        design.latency,
+        design.row_cycles,
+        vectors.sound_rows,
+        len(vectors.trials),
+        **paths,
+    )
+
+
+def _refuse_foreign(path: Path) -> None:
+    if not path.exists():
+        return
+    if path.is_file():
+        with path.open("rb") as file:
+            if MARK.encode() in file.read(200):
+                return
+    raise InputError(
+        f"{path} is in the way, and is not from an earlier export. "
+        "Move it, or choose another folder or --name."
+    )

@@ -1,0 +1,103 @@
+"""The text of each exported file."""
+
+import json
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from amaranth.lib.wiring import In
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rbfhil.export.rows import RATES
+from rbfhil.export.vectors import Step, Vectors, digits
+from rbfhil.export.verilog import gateware_modules
+from rbfhil.hdl.stream_core import StreamCore, StreamDesign
+from rbfhil.hdl.stream_faults import command_layout
+from rbfhil.model.formats import DRIFT_FRACTION_BITS
+
+#: Every file opens with this, which lets a later export replace it.
+MARK = "Written by rbfhil export"
+#: These could end a comment, a code span or a table's cell, or call a Verilog macro.
+_ACTIVE = "`|*"
+
+
+class Port(NamedTuple):
+    name: str
+    direction: str
+    width: int
+
+    @property
+    def range(self) -> str:
+        return f"[{self.width - 1}:0] " if self.width > 1 else ""
+
+
+def quoted(text: str, ascii_only: bool = True) -> str:
+    """A user's name as a JSON string that is inert in a comment and in a Markdown code span."""
+    literal = json.dumps(text, ensure_ascii=ascii_only or not text.isprintable())
+    return literal.translate({ord(active): f"\\u{ord(active):04x}" for active in _ACTIVE})
+
+
+def scales(design: StreamDesign) -> dict[str, Any]:
+    """For the user's software: `value = offset + step * word`, on both sides of the core."""
+    quantised, network = design.quantised, design.quantised.network
+    inputs = [
+        {
+            "name": column.name,
+            "category": column.category,
+            "offset": float(column.offset),
+            "step": float(column.scale * quantised.input_step),
+        }
+        for column in network.inputs
+    ]
+    pairs = zip(quantised.output_offsets.tolist(), quantised.output_steps.tolist(), strict=True)
+    outputs = [
+        {"name": column.name, "offset": offset, "step": step}
+        for column, (offset, step) in zip(network.outputs, pairs, strict=True)
+    ]
+    return {
+        "input_bits": quantised.format.bits,
+        "output_bits": quantised.format.output_bits,
+        "inputs": inputs,
+        "outputs": outputs,
+        "classes": network.classes,
+    }
+
+
+def documents(
+    design: StreamDesign, vectors: Vectors, name: str, files: dict[str, str]
+) -> dict[str, str]:
+    """The texts by the keys of `files`, which holds the files' names."""
+    core, mark = StreamCore(design), f"{MARK} {version('rbfhil')}"
+    templates = Environment(
+        loader=PackageLoader("rbfhil.export", "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"quoted": quoted, "code": lambda text: f"`{quoted(text, False)}`"}
+    facts = {
+        "mark": mark,
+        "name": name,
+        "files": files,
+        "design": design,
+        "geometry": design.geometry,
+        "network": design.quantised.network,
+        "sites": design.quantised.sites,
+        "scales": scales(design),
+        "ports": [
+            Port(port, "input" if member.flow == In else "output", member.shape)
+            for port, member in core.signature.members.items()
+        ],
+        "command": command_layout(design.geometry),
+        "drift_one": 2**DRIFT_FRACTION_BITS,
+        "ber": RATES.ber,
+        "vectors": vectors,
+        "user_digits": digits(design.user_layout.size),
+        "Step": Step,
+        "modules": gateware_modules(core, name),
+    }
+    texts = {
+        role: templates.get_template(f"{role}.j2").render(facts)
+        for role in ("verilog", "data_sheet", "testbench", "stimulus", "expected")
+    }
+    return texts | {"scales": json.dumps({"origin": mark, **scales(design)}, indent=2) + "\n"}

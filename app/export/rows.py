@@ -1,0 +1,79 @@
+"""The rows and the fault trials that test an exported core."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.faults import STUCK_CODES, FaultWords
+from rbfhil.model.network import as_rows, class_targets
+from rbfhil.model.quantise import Quantised
+from rbfhil.model.rates import Rates
+from rbfhil.model.sites import by_role
+from rbfhil.model.types import Floats, Ints
+
+#: The campaigns that are replayed, with what a hit does to a bit, and how many trials of each.
+_REPLAYED = (
+    ("universal", "flip", 2),
+    ("single-weight", "flip", 2),
+    ("single-neuron", "flip", 2),
+    ("single-lane", "flip", 3),
+    ("single-bit", "flip", 3),
+    ("bit-errors", "flip", 1),
+    ("bit-errors", "stuck-at-0", 1),
+    ("bit-errors", "stuck-at-1", 1),
+)
+#: High enough that a trial of a small network holds several bit errors.
+RATES = Rates(ber=0.02)
+
+
+def input_words(quantised: Quantised, x: ArrayLike | None, count: int) -> Ints:
+    """Up to `count` rows, then the ends of the inputs' range and of the format's."""
+    network, one = quantised.network, quantised.format.one
+    ends = np.array([(column.min, column.max) for column in network.inputs]).T
+    if x is None:
+        words = quantised.encode_inputs(_generated(quantised, ends, count))
+    else:
+        words = quantised.encode_inputs(as_rows(x, len(network.inputs), "input"))
+        words = words[np.linspace(0, len(words) - 1, min(count, len(words))).astype(int)]
+    columns = np.arange(len(network.inputs))
+    extremes = [np.where(columns % 2, *pair) for pair in ((one, one), (-one - 1, -one - 1))]
+    extremes += [np.where(columns % 2, one, -one), 0 * columns]
+    return np.vstack([words, quantised.encode_inputs(ends), extremes])
+
+
+def _generated(quantised: Quantised, ends: Floats, count: int) -> Floats:
+    """Every other row lies near a centre, since in many dimensions most rows wake no unit."""
+    network, random = quantised.network, np.random.default_rng(0)
+    inputs = len(network.inputs)
+    x = random.uniform(*ends, (count, inputs))
+    groups = np.resize(random.permutation(network.groups), len(x[::2]))
+    widths = 1 / np.sqrt(network.gammas[groups, None] * inputs)
+    z = network.centers[groups] + widths * random.normal(size=x[::2].shape)
+    offsets, scales = np.array([(column.offset, column.scale) for column in network.inputs]).T
+    x[::2] = np.clip(offsets + scales * z, *ends)
+    return x
+
+
+def fault_trials(quantised: Quantised, lanes: int) -> Iterator[tuple[str, FaultWords]]:
+    """Trials of the campaigns at seed 0, each with its name, and the largest output there is."""
+    sites, fmt = quantised.sites, quantised.format
+    # A trial's faults do not depend on the samples.
+    x, y = np.zeros((1, sites.inputs)), class_targets(np.zeros(1, np.int64), sites.outputs)
+    base = Campaign(quantised.network, x, y, rates=RATES, bits=fmt.bits, lanes=lanes)
+    random = np.random.default_rng(0)
+    for faults, bit_fault, count in _REPLAYED:
+        campaign = replace(base, faults=faults, bit_fault=bit_fault)
+        possible = count if campaign.kind.is_random else campaign.possible_trials
+        label = f"{faults} ({bit_fault})" if campaign.kind.hits_bits else faults
+        for trial in sorted(random.choice(possible, min(count, possible), replace=False).tolist()):
+            yield f"{label} trial {trial}", campaign.trial_faults(trial)
+
+    largest = FaultWords.sound(sites.total)
+    by_role(sites, largest.stuck)[1][:] = STUCK_CODES[1]
+    for masks, value in ((largest.clear, 2**fmt.bits - 1), (largest.flip, fmt.one)):
+        for words in by_role(sites, masks)[2:]:
+            words[:] = value
+    yield "every unit, weight and bias at full scale", largest
