@@ -19,6 +19,7 @@ from rbfhil.hdl.parts import (
     block_memory,
     counter_bits,
     delays,
+    keep_out_of_logic,
     read,
     registered,
     saturate,
@@ -72,6 +73,8 @@ class BiasCopy(wiring.Component):
         bits, storage, store = self._geometry.bits, self._storage, self.store
         init = [] if self._words is None else storage.contents(self._words[None], bits)
         words = block_memory(m, "words", bits, 2 ** len(self.address), init)
+        if self._geometry.compact:
+            keep_out_of_logic(words)
         place = storage.address(store.bank, None, store.place.index, self._geometry.outputs)
         write(m, words, store.valid, place, store.word)
         m.d.comb += self.word.eq(read(m, words, self.address))

@@ -6,7 +6,7 @@ says how many cycles after a unit's last beat each port is used.
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -18,6 +18,7 @@ from rbfhil.hdl.parts import (
     block_memory,
     counter_bits,
     delays,
+    gated,
     multiply,
     read,
     registered,
@@ -114,13 +115,11 @@ class Lane(wiring.Component):
         gamma = registered(m, unit[: fmt.bits], "gamma")
         code = Mux(self.idle, STUCK_CODES[0], unit[fmt.bits :])
         stuck = delays(m, code, 1 + _GAUSSIAN_CYCLES, "stuck")[-1]
-        hidden = Signal(signed(fmt.bits))
-        m.d.comb += hidden.eq(
-            self._gaussian(m, self._exponent(m, self._distance(m, centers), gamma))
-        )
+        sound = self._gaussian(m, self._exponent(m, self._distance(m, centers), gamma))
+        hidden = gated(sound, ~stuck.any())
         for level, stuck_code in STUCK_CODES.items():
-            with m.If(stuck == stuck_code):
-                m.d.comb += hidden.eq(level * fmt.one)
+            hidden |= gated(Const(level * fmt.one, signed(fmt.bits)), stuck == stuck_code)
+        hidden = hidden.as_signed()
         product = multiply(m, hidden, weight.as_signed(), "weighted", load_a=self.load_hidden)
         m.d.comb += self.product.eq(product)
         return m
@@ -130,7 +129,9 @@ class Lane(wiring.Component):
         for column, center in enumerate(centers):
             difference = registered(m, self.z[column] - center, f"difference_{column}")
             # The size of a difference fits a word, so its square fits a 16-bit multiplier.
-            size = Mux(self.columns[column], abs(difference)[:bits], 0)
+            size = abs(difference)[:bits]
+            if column:
+                size = gated(size, self.columns[column])
             squares.append(multiply(m, size, size, f"square_{column}"))
         distance = Signal(2 * bits + (self._geometry.inputs - 1).bit_length(), reset_less=True)
         m.d.sync += distance.eq(Mux(self.restart, 0, distance) + adder_tree(m, squares, "squares"))

@@ -5,15 +5,16 @@ read. A damaged request gets no reply. One with the same sequence number as the 
 it is answered again, but writes nothing.
 """
 
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import data, enum, wiring
-from amaranth.lib.memory import Memory
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.bus import ADDRESS_BITS, BUS, DATA_BITS
 from rbfhil.hdl.frames import FRAME_OVERHEAD, Framer
+from rbfhil.hdl.parts import block_memory
 
 WORD_BYTES = DATA_BITS // 8
 SEQUENCE_BITS = 6
@@ -27,7 +28,7 @@ CYCLES_PER_TICK = 1 << 19
 TICK_BITS = 7
 
 
-class Operation(enum.Enum, shape=2):  # type: ignore[call-arg]
+class Operation(IntEnum):
     NONE = 0  # four zero bytes pass for an empty frame with its CRC, so this gets no reply
     WRITE = 1
     READ = 2
@@ -37,8 +38,9 @@ class Operation(enum.Enum, shape=2):  # type: ignore[call-arg]
 TAG = data.StructLayout({"sequence": SEQUENCE_BITS, "operation": Operation})
 REQUEST = data.StructLayout({"tag": TAG, "words": 8, "address": ADDRESS_BITS})
 REPLY = data.StructLayout({"tag": TAG, "ticks": TICK_BITS, "busy": 1})
-REQUEST_BYTES = REQUEST.size // 8
-REPLY_BYTES = REPLY.size // 8
+REQUEST_BYTES: int = REQUEST.size // 8
+REPLY_BYTES: int = REPLY.size // 8
+BUFFER_BYTES = 1 << (REQUEST_BYTES + PAGE_WORDS * WORD_BYTES + FRAME_OVERHEAD).bit_length()
 
 
 class Link(wiring.Component):
@@ -62,10 +64,7 @@ class Link(wiring.Component):
         m.d.comb += [framer.rx.eq(self.rx), self.tx.eq(framer.tx), self.requested.eq(framer.intact)]
         m.d.sync += self.cycles.eq(self.cycles + 1)
 
-        depth = REQUEST_BYTES + PAGE_WORDS * WORD_BYTES + FRAME_OVERHEAD
-        m.submodules.buffer = buffer = Memory(
-            shape=8, depth=1 << depth.bit_length(), init=[], attrs={"no_rw_check": 1}
-        )
+        buffer = block_memory(m, "buffer", 8, BUFFER_BYTES)
         store, fetch = buffer.write_port(), buffer.read_port()
         position = Signal.like(store.addr)
         m.d.comb += [

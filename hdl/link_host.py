@@ -21,7 +21,7 @@ from rbfhil.hdl.link import (
 from rbfhil.model.errors import DeviceError
 
 #: Seconds to await the reply to each try. A USB adapter may hold a reply back for 16 ms.
-_PATIENCE = (0.05, 0.05, 0.1, 0.1, 0.2, 0.2) + (0.4,) * 8
+_PATIENCE = (0.1,) * 2 + (0.2,) * 4 + (0.3,) * 8
 
 #: While the core is busy, the host asks this often whether the board is still there.
 _WAIT_SECONDS = 0.2
@@ -44,6 +44,7 @@ class LinkBus:
         self._sequence = secrets.randbits(SEQUENCE_BITS)
         self._unparsed = b""
         self._heard_bytes = self._heard_board = False
+        self._known_idle = False
         self.retries = 0
         # The board now knows our sequence number, and what it owed an earlier host has gone by.
         self._exchange(Operation.READ)
@@ -60,6 +61,8 @@ class LinkBus:
         return words
 
     def wait(self, cycles: int) -> None:
+        if self._known_idle:  # only a write makes the core busy, and its reply would have said so
+            return
         ticks_passed, last_ticks = 0, None
         while not self._try(self._request(Operation.WAIT), _WAIT_SECONDS):
             status, _ = self._exchange(Operation.READ)
@@ -88,10 +91,12 @@ class LinkBus:
         """The reply's header and words."""
         request = self._request(operation, address, words, payload)
         words_back = words if operation is Operation.READ else 0
+        self._known_idle = False
         for seconds in _PATIENCE:
             if reply := self._try(request, seconds, words_back):
                 self._heard_board = True
                 header = REPLY.from_bits(int.from_bytes(reply[:REPLY_BYTES], "little"))
+                self._known_idle = not header.busy
                 return header, struct.unpack(f"<{words_back}I", reply[REPLY_BYTES:])
             self.retries += 1
         raise DeviceError(self._explain_silence())
@@ -99,13 +104,23 @@ class LinkBus:
     def _try(self, request: bytes, seconds: float, words_back: int = 0) -> bytes | None:
         self._line.send(frame(request))
         length = REPLY_BYTES + words_back * WORD_BYTES
-        for arrived in self._line.receive(seconds):
-            self._heard_bytes = True
-            *frames, self._unparsed = (self._unparsed + arrived).split(FLAG)
-            for reply in map(unframe, frames):
-                if reply and len(reply) == length and reply[0] == request[0]:  # the same tag
-                    return reply
+        # A late reply to an earlier request restarts the wait: the board is slow, not deaf.
+        while reply := self._next_reply(seconds):
+            if len(reply) == length and reply[0] == request[0]:  # the same tag
+                return reply
         return None
+
+    def _next_reply(self, seconds: float) -> bytes | None:
+        arriving = self._line.receive(seconds)
+        while True:
+            while FLAG in self._unparsed:
+                contents, _, self._unparsed = self._unparsed.partition(FLAG)
+                if reply := unframe(contents):
+                    return reply
+            if (arrived := next(arriving, None)) is None:
+                return None
+            self._unparsed += arrived
+            self._heard_bytes = True
 
     def _explain_silence(self) -> str:
         if self._heard_board:

@@ -30,6 +30,11 @@ def delays(m: Module, value: Any, cycles: int, name: str, reset: bool = False) -
     return taps
 
 
+def gated(value: Value, enable: Value) -> Value:
+    """`value` or zero. Synthesis makes a `Mux` a register's reset, which keeps it out of a DSP."""
+    return value.as_unsigned() & enable.replicate(len(value))
+
+
 def tree_levels(terms: int) -> int:
     return (terms - 1).bit_length()
 
@@ -61,6 +66,11 @@ def block_memory(m: Module, name: str, shape: Any, depth: int, init: Iterable[An
     return memory
 
 
+def keep_out_of_logic(memory: Memory) -> None:
+    """Synthesis builds a small memory from logic cells, which a small part runs out of first."""
+    memory.attrs["ram_style"] = "block"
+
+
 def read(m: Module, memory: Memory, address: Any) -> Any:
     """The word at `address`, one cycle later."""
     port = memory.read_port()
@@ -74,13 +84,18 @@ def write(m: Module, memory: Memory, enable: Any, address: Any, word: Any) -> No
 
 
 class RegisterFile(wiring.Component):
-    """A few words that can be read in the same cycle, changed and written back."""
+    """A few words that can be read in the same cycle, changed and written back.
 
-    def __init__(self, shape: Any, depth: int) -> None:
-        self._shape, self._depth = shape, depth
+    `in_block_ram` spares logic cells. It needs each address a cycle early as `next_address`, and
+    two cycles between a word's write and its next use.
+    """
+
+    def __init__(self, shape: Any, depth: int, in_block_ram: bool = False) -> None:
+        self._shape, self._depth, self._in_block_ram = shape, depth, in_block_ram
         super().__init__(
             {
                 "address": In(counter_bits(depth)),
+                "next_address": In(counter_bits(depth)),
                 "word": Out(shape),
                 "write": In(1),
                 "new_word": In(shape),
@@ -97,9 +112,14 @@ class RegisterFile(wiring.Component):
             return m
         # Whole powers of two, so that no address reads past the end.
         depth = 2 ** len(self.address)
-        m.submodules.words = words = Memory(shape=self._shape, depth=depth, init=[])
-        port = words.read_port(domain="comb")
-        m.d.comb += [port.addr.eq(self.address), self.word.eq(port.data)]
+        if self._in_block_ram:
+            words = block_memory(m, "words", self._shape, depth)
+            keep_out_of_logic(words)
+            m.d.comb += self.word.eq(read(m, words, self.next_address))
+        else:
+            m.submodules.words = words = Memory(shape=self._shape, depth=depth, init=[])
+            port = words.read_port(domain="comb")
+            m.d.comb += [port.addr.eq(self.address), self.word.eq(port.data)]
         write(m, words, self.write, self.address, self.new_word)
         return m
 

@@ -33,6 +33,11 @@ def tally_layout(geometry: Geometry) -> data.StructLayout:
     )
 
 
+def tallies_in_block_ram(geometry: Geometry, width: int) -> bool:
+    """Only a compact geometry leaves the time for it, and a few bits are not worth a block."""
+    return geometry.compact and geometry.outputs > 1 and geometry.outputs * width > 64
+
+
 class Scorer(wiring.Component):
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
@@ -45,7 +50,7 @@ class Scorer(wiring.Component):
                 "capture": In(1),
                 # Begin a block.
                 "start": In(1),
-                # The memories and the tally belong to the host while this is low.
+                # The memories belong to the host while this is low.
                 "running": In(1),
                 # Words are still on their way to the tally.
                 "draining": Out(1),
@@ -64,7 +69,7 @@ class Scorer(wiring.Component):
         m = Module()
         geometry, output = self._geometry, self.output
         square_cycle = _SIZE_CYCLE + geometry.output_spacing - 1 + MULTIPLY_CYCLES + 1
-        steps = self._steps(m, square_cycle)
+        steps = self._steps(m, square_cycle + 1)
         m.d.comb += self.draining.eq(Cat(step.valid for step in steps).any())
 
         word, target, sound = self._fetch(m)
@@ -72,8 +77,8 @@ class Scorer(wiring.Component):
             registered(m, abs(registered(m, word - other, f"{name}_signed"))[: len(word)], name)
             for other, name in ((target, "error"), (sound, "deviation"))
         )
-        self._sum_squares(m, self._square(m, error, steps[_SIZE_CYCLE].valid), steps[square_cycle])
-        self._track_worst(m, deviation, steps[_SIZE_CYCLE])
+        self._sum_squares(m, self._square(m, error, steps[_SIZE_CYCLE].valid), steps)
+        self._track_worst(m, deviation, steps[: _SIZE_CYCLE + 1])
         self._count_outcomes(m, deviation, self._classify(m, word, target, sound, steps), steps)
         self._count(m, self.tally.signature, output.valid, output.word)
         # The two can meet in one cycle only if the host asks for a drift beyond the word.
@@ -133,24 +138,34 @@ class Scorer(wiring.Component):
         square = Cat(low_square, high_square) + (cross << (half + 1))
         return registered(m, square[: 2 * len(size)], "square")
 
-    def _per_output(self, m: Module, name: str, shape: Any, step: Any, host_index: Value) -> Any:
-        m.submodules[name] = file = RegisterFile(shape, self._geometry.outputs)
-        m.d.comb += file.address.eq(Mux(self.running, step.index, host_index))
+    def _tallied(self, m: Module, name: str, width: int, steps: list[Any]) -> Any:
+        """A word for each output: that of the last of `steps`, or else the one the host reads."""
+        geometry, in_block_ram = self._geometry, tallies_in_block_ram(self._geometry, width)
+        m.submodules[name] = file = RegisterFile(width, geometry.outputs, in_block_ram)
+        for address, step in ((file.next_address, steps[-2]), (file.address, steps[-1])):
+            m.d.comb += address.eq(Mux(step.valid, step.index, self.tally_index))
         return file
 
-    def _sum_squares(self, m: Module, square: Value, step: Any) -> None:
-        sums = self._per_output(m, "sums", self.tally.sse.shape(), step, self.tally_index)
+    def _sum_squares(self, m: Module, square: Value, steps: list[Any]) -> None:
+        """The carry out of the square's width is counted a cycle later, to halve the chain."""
+        step, later = steps[-2:]
+        low = self._tallied(m, "sums", len(square), steps[:-1])
+        high = self._tallied(m, "carries", self._geometry.count_bits, steps)
+        total = Mux(step.fresh, 0, low.word) + square
+        carry = registered(m, total[-1], "carry")
         m.d.comb += [
-            sums.write.eq(step.valid),
-            sums.new_word.eq(Mux(step.fresh, 0, sums.word) + square),
-            self.tally.sse.eq(sums.word),
+            low.write.eq(step.valid),
+            low.new_word.eq(total),
+            high.write.eq(later.valid & (later.fresh | carry)),
+            high.new_word.eq(Mux(later.fresh, 0, high.word + 1)),
+            self.tally.sse.eq(Cat(low.word, high.word)),
         ]
 
-    def _track_worst(self, m: Module, deviation: Value, step: Any) -> None:
-        trial = Signal(self._geometry.count_bits)
+    def _track_worst(self, m: Module, deviation: Value, steps: list[Any]) -> None:
+        step, trial = steps[-1], Signal(self._geometry.count_bits)
         self._count(m, trial, step.valid & step.ends_trial)
         record = Cat(deviation, trial)
-        records = self._per_output(m, "worst", len(record), step, self.tally_index)
+        records = self._tallied(m, "worst", len(record), steps)
         m.d.comb += [
             records.write.eq(step.valid & (step.fresh | (deviation > self.tally.worst))),
             records.new_word.eq(record),
@@ -189,7 +204,8 @@ class Scorer(wiring.Component):
         self._count(m, self.tally.correct, steps[3].valid & steps[3].last & right)
 
         step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal()
-        tolerances = self._per_output(m, "tolerances", len(deviation), step, self.host_address)
+        m.submodules.tolerances = tolerances = RegisterFile(len(deviation), self._geometry.outputs)
+        m.d.comb += tolerances.address.eq(Mux(self.running, step.index, self.host_address))
         m.d.comb += [
             tolerances.write.eq(self.write_tolerance),
             tolerances.new_word.eq(self.new_word),

@@ -1,0 +1,35 @@
+"""`rbfhil virtual-board`"""
+
+from pathlib import Path
+from threading import Event
+
+import click
+
+from rbfhil.cli.build import BOARD_HELP, bits_option, lanes_option
+from rbfhil.cli.options import network_argument
+
+
+@click.command("virtual-board")
+@network_argument
+@click.option("--board", "board_name", metavar="NAME", default="icebreaker", help=BOARD_HELP)
+@bits_option
+@lanes_option
+def command(network_path: Path, board_name: str, bits: int, lanes: int | None) -> None:
+    """Simulate a board on a serial port.
+
+    Serves the design that `rbfhil build` would make for NET. Prints the port as its first line,
+    for `--on board --port PORT`, and runs until Ctrl-C.
+    """
+    from rbfhil.boards.board import load_board
+    from rbfhil.boards.fitting import fit_geometry
+    from rbfhil.model.network import Network
+    from rbfhil.sim.virtual_board import virtual_board
+
+    board = load_board(board_name)
+    geometry = fit_geometry(Network.load(network_path), board, bits, lanes)
+    with virtual_board(geometry) as port:
+        click.echo(port)
+        click.echo(
+            f"Simulating the {board.title} with {geometry.lanes} lane(s). Ctrl-C ends it.", err=True
+        )
+        Event().wait()

@@ -1,0 +1,143 @@
+"""A board as its TOML file describes it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, model_validator
+
+from rbfhil.model.errors import InputError
+from rbfhil.model.files import StrPath
+from rbfhil.model.schema import Schema, validate
+
+DEFAULT_BAUD = 1_000_000
+#: Any slower, and the host would give up on a long frame before it had crossed the line.
+SLOWEST_BAUD = 57_600
+
+#: Goes into constraint files, scripts and command lines, where it must stay one plain word.
+Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_/-]*$")]
+
+
+class _Table(Schema):
+    # A misspelt key must not fall back on a default.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Clock(_Table):
+    oscillator_mhz: PositiveFloat
+    #: What a build tries first.
+    target_mhz: PositiveFloat
+    #: The data sheet's limit for the multipliers, which nextpnr does not time on every part.
+    max_mhz: PositiveFloat
+
+    @model_validator(mode="after")
+    def _target_within_limit(self) -> Self:
+        if self.target_mhz > self.max_mhz:
+            raise ValueError("target_mhz is above max_mhz")
+        return self
+
+
+class Pins(_Table):
+    """`rx` and `tx` are as the FPGA sees them."""
+
+    clock: Word
+    rx: Word
+    tx: Word
+    heartbeat: Word | None = None
+    activity: Word | None = None
+    held_high: tuple[Word, ...] = ()
+    leds_active_low: bool = False
+    io_standard: Word = "LVCMOS33"
+    led_io_standard: Word | None = None
+
+    @property
+    def leds(self) -> dict[str, str]:
+        leds = {"heartbeat": self.heartbeat, "activity": self.activity}
+        return {port: pin for port, pin in leds.items() if pin is not None}
+
+    @property
+    def ties(self) -> dict[str, str]:
+        return {f"high_{number}": pin for number, pin in enumerate(self.held_high)}
+
+    @property
+    def by_port(self) -> dict[str, str]:
+        """The pin of each of the design's ports."""
+        return {"oscillator": self.clock, "rx": self.rx, "tx": self.tx} | self.leds | self.ties
+
+    def standard_of(self, port: str) -> str:
+        return (port in self.leds and self.led_io_standard) or self.io_standard
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(set(self.by_port.values())) < len(self.by_port):
+            raise ValueError("one pin is used twice")
+        return self
+
+
+class Resources(_Table):
+    """Logic cells of one look-up table each, multipliers and block RAMs."""
+
+    cells: int
+    dsps: int
+    rams: int
+
+
+class Programmer(_Table):
+    """The names that openFPGALoader knows the board, or else its cable, by."""
+
+    board: Word | None = None
+    cable: Word | None = None
+    sram: bool = True
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if not (self.board or self.cable):
+            raise ValueError("give a board or a cable")
+        return self
+
+
+class Board(_Table):
+    title: str
+    family: Literal["ice40", "ecp5", "gowin", "xilinx"]
+    device: Word
+    package: Word
+    baud: int = Field(DEFAULT_BAUD, ge=SLOWEST_BAUD)
+    clock: Clock
+    pins: Pins
+    resources: Resources
+    programmer: Programmer
+
+
+def built_in_boards() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def load_board(name_or_path: StrPath) -> Board:
+    """A built-in board by its name, or a user's own by the path of its file."""
+    path = built_in_boards().get(str(name_or_path).lower(), Path(name_or_path))
+    if not path.is_file():
+        raise InputError(
+            f"There is no board '{name_or_path}'. Give the path of a board file, or one of "
+            f"{', '.join(built_in_boards())}."
+        )
+    return validate(Board, _read(path), path, "board file")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        contents = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not a usable board file: it is not TOML ({error}).") from None
+    if "extends" not in contents:
+        return contents
+    base_path = built_in_boards().get(str(contents.pop("extends")))
+    if base_path is None:
+        raise InputError(
+            f"{path} is not a usable board file: extends: expected one of "
+            f"{', '.join(built_in_boards())}."
+        )
+    base = _read(base_path)
+    for key, value in contents.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        base[key] = base[key] | value if both_tables else value
+    return base

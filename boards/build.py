@@ -1,0 +1,100 @@
+"""From a network to a bitstream that meets timing, or to a project for the vendor's tool."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from shutil import copyfile
+
+from rbfhil.boards.board import Board, Resources
+from rbfhil.boards.clock import fastest_pll
+from rbfhil.boards.family import TOP, OpenFlow, Pll, family_of
+from rbfhil.boards.fitting import fit_geometry, shortages
+from rbfhil.boards.flow import ROUTING_LOG, Flow
+from rbfhil.boards.rate import campaign_rate
+from rbfhil.boards.summary import SUMMARY_FILE, Summary
+from rbfhil.boards.top import BoardTop
+from rbfhil.hdl.datapath import latency
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.yosys import to_verilog
+from rbfhil.model.errors import InputError, ToolError
+from rbfhil.model.files import StrPath, replacing, write_text
+from rbfhil.model.formats import DEFAULT_BITS
+from rbfhil.model.network import Network
+from rbfhil.model.sites import sites_of
+
+logger = logging.getLogger(__name__)
+
+_CLOCKS_TRIED = 3
+#: Another clock means another placement, which may come out a little slower.
+_RETRY_MARGIN = 0.96
+
+
+def build(
+    network: Network,
+    board: Board,
+    folder: StrPath,
+    bits: int = DEFAULT_BITS,
+    lanes: int | None = None,
+    clock_mhz: float | None = None,
+) -> Summary:
+    """Without `clock_mhz`, the board's target is tried first, and then slower clocks."""
+    geometry = fit_geometry(network, board, bits, lanes)
+    pll = fastest_pll(board, board.clock.target_mhz if clock_mhz is None else clock_mhz)
+    family, folder = family_of(board), Path(folder)
+    logger.info("Building %d lane(s) for the %s.", geometry.lanes, board.title)
+
+    used = fmax_mhz = None
+    if family.flow is None:
+        for name, text in project(board, geometry, pll).items():
+            write_text(folder / name, text)
+        (folder / family.bitstream).unlink(missing_ok=True)  # it was made from another design
+    else:
+        tries = _CLOCKS_TRIED if clock_mhz is None else 1
+        routed, pll, fmax_mhz, used = _meet_timing(family.flow, board, geometry, pll, tries)
+        for name in (f"{TOP}.v", ROUTING_LOG, family.bitstream):
+            with replacing(folder / name) as copy:
+                copyfile(routed / name, copy)
+
+    sites = sites_of(network)
+    summary = Summary(
+        board=board,
+        geometry=asdict(geometry),
+        bitstream=family.bitstream,
+        lanes=geometry.lanes,
+        clock_mhz=pll.mhz,
+        fmax_mhz=fmax_mhz,
+        used=used,
+        latency_cycles=geometry.inference_cycles(sites) + latency(geometry),
+        inferences_per_second=campaign_rate(geometry, sites, pll.mhz, board.baud),
+    )
+    write_text(folder / SUMMARY_FILE, summary.model_dump_json(indent=2) + "\n")
+    return summary
+
+
+def project(board: Board, geometry: Geometry, pll: Pll) -> dict[str, str]:
+    """The Verilog and the constraints, by file name."""
+    verilog = to_verilog(BoardTop(board, geometry, pll), TOP)
+    return {f"{TOP}.v": verilog, **family_of(board).project_files(board)}
+
+
+def _meet_timing(
+    steps: OpenFlow, board: Board, geometry: Geometry, pll: Pll, tries: int
+) -> tuple[Path, Pll, float, Resources]:
+    for step in (steps.place_and_route, steps.pack):
+        step.tool.require()
+    while True:
+        flow = Flow(steps, board, project(board, geometry, pll), pll.mhz)
+        used = flow.count_resources()
+        if lacking := shortages(used, board.resources):
+            raise InputError(
+                f"After synthesis the design does not fit the {board.title}: it needs {lacking}. "
+                f"Try {'fewer --lanes or ' if geometry.lanes > 1 else ''}fewer --bits."
+            )
+        routed, fmax_mhz = flow.place_and_route()
+        if fmax_mhz >= pll.mhz:
+            return routed, pll, fmax_mhz, used
+        miss = f"Timing is not met: the design reaches {fmax_mhz:.1f} MHz, not {pll.mhz:.4g} MHz."
+        if not (tries := tries - 1):
+            raise ToolError(f"{miss} Try a lower --clock; see {routed / ROUTING_LOG}.")
+        logger.info("%s Trying a slower clock.", miss)
+        pll = fastest_pll(board, _RETRY_MARGIN * fmax_mhz)

@@ -1,0 +1,67 @@
+"""Loading a bitstream with openFPGALoader."""
+
+import logging
+import re
+import subprocess
+from pathlib import Path
+
+from rbfhil.boards.summary import load_summary
+from rbfhil.boards.tools import OPENFPGALOADER
+from rbfhil.boards.xilinx import BUILD_COMMAND
+from rbfhil.model.errors import DeviceError, InputError
+from rbfhil.model.files import StrPath
+
+#: What openFPGALoader prints, and what it means.
+_CAUSES = {
+    r"device not found": "No board is connected. Check the cable, which must carry data.",
+    r"usb_open\(\) failed|permission|LIBUSB_ERROR_ACCESS": "The board's USB device may not be "
+    "opened. On Linux, install openFPGALoader's udev rules (99-openfpgaloader.rules), join the "
+    "group plugdev and plug the board in again; on Windows, give it the WinUSB driver.",
+    r"unable to claim|LIBUSB_ERROR_BUSY": "Another program is using the board. Close it.",
+    r"mismatch between target's idcode": "The FPGA is not the one that the bitstream was built "
+    "for. Build again with the right --board.",
+}
+
+#: It exits with 0 even when an iCE40 does not start.
+_FAILED = re.compile(r"\bFAIL\b")
+
+
+def flash_command(folder: StrPath, to_flash: bool = False) -> list[str]:
+    """The command that loads the build in `folder`: into SRAM, if the board allows that."""
+    summary = load_summary(folder)
+    bitstream = (Path(folder) / summary.bitstream).resolve()
+    if not bitstream.is_file():
+        remedy = f"Run `{BUILD_COMMAND}` there." if summary.used is None else "Build it again."
+        raise InputError(f"{folder} has no {summary.bitstream}. {remedy}")
+    programmer = summary.board.programmer
+    command = [OPENFPGALOADER.program]
+    if programmer.board:
+        command += ["--board", programmer.board]
+    if programmer.cable:
+        command += ["--cable", programmer.cable]
+    if not (programmer.sram or to_flash):
+        logging.getLogger(__name__).info(
+            "The %s loads only from its flash, so the bitstream goes there.", summary.board.title
+        )
+    memory = "--write-sram" if programmer.sram and not to_flash else "--write-flash"
+    return [*command, memory, str(bitstream)]
+
+
+def flash(folder: StrPath, to_flash: bool = False) -> None:
+    _, *arguments = flash_command(folder, to_flash)
+    program = OPENFPGALOADER.require()
+    logging.getLogger(__name__).info("Loading the bitstream.")
+    run = subprocess.run(
+        [program, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if run.returncode or _FAILED.search(run.stdout):
+        causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, run.stdout, re.I))
+        last_lines = "\n".join(run.stdout.strip().splitlines()[-5:])
+        raise DeviceError(
+            f"{next(causes, 'The bitstream was not loaded.')} openFPGALoader said:\n{last_lines}"
+        )

@@ -1,0 +1,36 @@
+"""The record that a build leaves in its folder."""
+
+from pathlib import Path
+from typing import Any
+
+from rbfhil.boards.board import Board, Resources
+from rbfhil.model.errors import InputError
+from rbfhil.model.files import StrPath
+from rbfhil.model.schema import Schema, parse_json
+
+SUMMARY_FILE = "build.json"
+
+
+class Summary(Schema):
+    """Where the vendor's tool has yet to run, `fmax_mhz` and `used` are None."""
+
+    board: Board
+    #: The fields of the core's `Geometry`.
+    geometry: dict[str, Any]
+    #: The file's name within the folder.
+    bitstream: str
+    lanes: int
+    clock_mhz: float
+    fmax_mhz: float | None
+    used: Resources | None
+    #: From a sample's first input to its last output.
+    latency_cycles: int
+    #: Of a `universal` campaign on the network built for, with the link's share of the time.
+    inferences_per_second: float
+
+
+def load_summary(folder: StrPath) -> Summary:
+    path = Path(folder) / SUMMARY_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} holds no build. Make one with `rbfhil build NET -o {folder}`.")
+    return parse_json(Summary, path, "build summary")

@@ -1,0 +1,223 @@
+"""The host and the virtual board, through a real terminal, over a line that misbehaves."""
+
+import os
+import random
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+
+import pytest
+from networks import every_campaign, reference_tally
+from paper_values import paper_network
+
+from rbfhil.boards import port as ports
+from rbfhil.boards.board import load_board
+from rbfhil.boards.fitting import fit_geometry
+from rbfhil.boards.port import open_port
+from rbfhil.hdl import link_host
+from rbfhil.hdl.driver import Driver
+from rbfhil.hdl.frames import FLAG
+from rbfhil.hdl.link import CYCLES_PER_TICK, PAGE_WORDS
+from rbfhil.hdl.registers import CONTROL, SOUND, Command
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.errors import DeviceError, InputError
+from rbfhil.model.paper import sine_test_set
+from rbfhil.model.tally import trial_blocks
+from rbfhil.sim.virtual_board import SimulatedBoard, serving
+
+PAPER = paper_network(9)
+X, Y = (rows[::10] for rows in sine_test_set())
+
+
+def new_board():
+    return SimulatedBoard(fit_geometry(PAPER, load_board("icebreaker")))
+
+
+class Cable:
+    """Between the terminal and the board. Tests replace its two directions."""
+
+    def __init__(self):
+        self.board = new_board()
+        self.to_board = self.to_host = lambda data: data
+
+    @property
+    def activity(self):
+        return self.board.activity
+
+    def run(self, sent, byte_times):
+        return self.to_host(self.board.run(self.to_board(sent), byte_times))
+
+
+@contextmanager
+def connected(cable):
+    with serving(cable) as port, open_port(port) as bus:
+        yield bus
+
+
+def assert_right_sums(driver, campaign, trials=12, blocks=3):
+    blocks = trial_blocks(campaign.trial_range[:trials], blocks)
+    tally = driver.tally(campaign, blocks, range(campaign.samples))
+    assert tally.differences(reference_tally(campaign, blocks)) == []
+
+
+def start_endless_block(bus):
+    bus.write(*CONTROL.pack(trials=2**23, command=Command.LOAD | Command.RUN))
+
+
+@pytest.fixture
+def campaign():
+    return Campaign(PAPER, X, Y)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(link_host, "_PATIENCE", (0.2,) * 3)
+
+
+def test_the_host_gives_up_within_seconds():
+    assert sum(link_host._PATIENCE) < 5
+
+
+def test_words_cross_pages_and_look_like_flags():
+    words = [0x7E7E, 0x7D7D, 0x7D5E, 0, 0xFFFF]
+    with connected(Cable()) as bus:
+        bus.write(SOUND.address + PAGE_WORDS - 2, words)
+        assert bus.read(SOUND.address + PAGE_WORDS - 2, len(words)) == words
+
+
+def test_campaigns_are_right_with_one_byte_in_a_thousand_damaged_each_way():
+    damage = Counter()
+
+    def noise(direction):
+        chance = random.Random(direction)
+
+        def damaged(byte):
+            if chance.random() >= 1e-3:
+                return [byte]
+            ways = {"flip": [byte ^ chance.randrange(1, 256)], "drop": [], "double": [byte, byte]}
+            way = chance.choice(list(ways))
+            damage[direction, way] += 1
+            return ways[way]
+
+        return lambda data: bytes(each for byte in data for each in damaged(byte))
+
+    cable = Cable()
+    cable.to_board, cable.to_host = noise("out"), noise("back")
+    with connected(cable) as bus:
+        while len(damage) < 6:  # until every sort of damage has struck in both directions
+            driver = Driver(bus)
+            for campaign in every_campaign(PAPER, X, Y, lanes=2):
+                assert_right_sums(driver, campaign)
+        assert bus.retries
+
+
+def test_a_write_that_is_sent_again_is_not_carried_out_again(campaign):
+    """A second command would stop the block that the first has started."""
+    cable = Cable()
+    with connected(cable) as bus:
+        driver = Driver(bus)
+        assert_right_sums(driver, campaign, trials=1)
+        pause = FLAG * 16  # the board is deaf while it replies
+        cable.to_board = lambda data: data and data + pause + data
+        assert_right_sums(driver, campaign, trials=60, blocks=1)
+
+
+def test_a_reset_in_mid_run_is_an_error_and_the_next_run_works(campaign):
+    cable = Cable()
+    with connected(cable) as bus:
+        driver = Driver(bus)
+        assert_right_sums(driver, campaign, trials=1)
+        old_board, reset_at = cable.board, cable.board.cycles + 20_000
+        restarted = new_board()
+
+        def reset_once_running(data):
+            if old_board.cycles > reset_at:
+                cable.board = restarted
+            return data
+
+        cable.to_board = reset_once_running
+        with pytest.raises(DeviceError, match="was reset"):
+            driver.tally(campaign, trial_blocks(range(10_000), 1), range(campaign.samples))
+        assert_right_sums(Driver(bus), campaign)
+
+
+def test_the_next_host_takes_over_from_one_that_was_interrupted(campaign):
+    with serving(Cable()) as port:
+        with open_port(port) as bus:
+            assert_right_sums(Driver(bus), campaign, trials=1)
+            start_endless_block(bus)
+        terminal = os.open(port, os.O_WRONLY | os.O_NOCTTY)
+        os.write(terminal, FLAG + b"half a frame\x7d")
+        os.close(terminal)
+        with open_port(port) as bus:
+            assert_right_sums(Driver(bus), campaign)
+
+
+def test_a_block_that_outlasts_its_cycles_is_an_error_but_not_before():
+    cable = Cable()
+    with connected(cable) as bus:
+        start_endless_block(bus)
+        started = cable.board.cycles
+        with pytest.raises(DeviceError, match="still busy"):
+            bus.wait(CYCLES_PER_TICK // 2)
+        assert cable.board.cycles - started > CYCLES_PER_TICK // 2
+
+
+def test_a_board_that_loses_power_while_busy_is_an_error(request):
+    cable = Cable()
+    with connected(cable) as bus:
+        start_endless_block(bus)
+        request.getfixturevalue("impatient")
+        cable.to_host = lambda data: b""
+        with pytest.raises(DeviceError, match="has stopped answering"):
+            bus.wait(10**12)
+
+
+def test_an_unplugged_cable_is_an_error():
+    with ExitStack() as plugged:
+        with open_port(plugged.enter_context(serving(Cable()))) as bus:
+            start_endless_block(bus)
+            plugged.close()
+            with pytest.raises(DeviceError, match="is lost"):
+                bus.wait(10**12)
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda sent: b"", "does not answer"),
+        (lambda sent: sent, "is not an rbfhil bitstream"),
+        (lambda sent: b"~login: ", "is not an rbfhil bitstream"),
+    ],
+    ids=["silent", "echo", "chatter"],
+)
+def test_another_device_on_the_port_is_an_error(answer, message):
+    device = SimpleNamespace(activity=False, run=lambda sent, byte_times: answer(sent))
+    with pytest.raises(DeviceError, match=message), connected(device):
+        pass
+
+
+def test_a_port_in_use_is_left_alone():
+    with serving(Cable()) as port, open_port(f"{port}@115200"):
+        with pytest.raises(DeviceError, match="another program has it open"), open_port(port):
+            pass
+
+
+def test_a_file_is_not_taken_for_a_port(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    for path in (notes, tmp_path / "absent"):
+        with pytest.raises(DeviceError, match="not a serial port"), open_port(str(path)):
+            pass
+    assert notes.read_text() == "mine"
+
+
+def test_without_a_port_the_usb_ones_are_listed_and_none_is_opened(monkeypatch):
+    found = [
+        SimpleNamespace(device="/dev/ttyS0", description="n/a", vid=None),
+        SimpleNamespace(device="/dev/ttyUSB1", description="iCEBreaker", vid=0x0403),
+    ]
+    monkeypatch.setattr(ports, "comports", lambda: found)
+    monkeypatch.delattr(ports.serial, "Serial")
+    with pytest.raises(InputError, match=r"ports: /dev/ttyUSB1 \(iCEBreaker\)\."), open_port(None):
+        pass
