@@ -19,7 +19,8 @@ _DEVICE = Path(__file__).with_name("cxxrtl_device.h")
 # Splitting words by their drivers removes the false loops that would cost several passes a cycle.
 _SCRIPT = (
     "read_rtlil design.il; hierarchy -top top; proc; flatten; opt -full; wreduce; "
-    "opt_clean -purge; splitnets -driver; opt_clean -purge; write_cxxrtl -O6 -g0 design.cc"
+    "opt_clean -purge; splitnets -driver; opt_clean -purge; splitnets -driver; "
+    "write_cxxrtl -O6 -g0 design.cc"
 )
 
 
