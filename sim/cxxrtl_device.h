@@ -3,7 +3,7 @@
 
 // CXXRTL queues a write for every port in every cycle. This drops those that are not enabled.
 template <size_t Width>
-static inline void write_if_enabled(cxxrtl::memory<Width> &memory, size_t index,
+CXXRTL_ALWAYS_INLINE void write_if_enabled(cxxrtl::memory<Width> &memory, size_t index,
                                     const cxxrtl::value<Width> &word,
                                     const cxxrtl::value<Width> &mask, int priority) {
   if (!mask.is_zero()) memory.update(index, word, mask, priority);
@@ -12,8 +12,6 @@ static inline void write_if_enabled(cxxrtl::memory<Width> &memory, size_t index,
 #include "design.cc"
 
 struct Device : cxxrtl_design::p_top {
-  Device() { step(); }
-
   // One rising edge. The design has no combinational loop, so one pass over it is enough.
   // An output that is not a register shows what it was just before the edge.
   void tick() {
