@@ -1,37 +1,101 @@
 """Running a campaign, or plain inference, on any back end."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbfhil.checkpoint import Checkpoint
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.errors import InputError
 from rbfhil.model.exact import expected_mse
+from rbfhil.model.files import StrPath
 from rbfhil.model.floating import refuse_hardware_faults
 from rbfhil.model.formats import DEFAULT_BITS
 from rbfhil.model.network import Network, as_rows, class_targets
 from rbfhil.model.result import Result, mean_mse
-from rbfhil.model.tally import trial_blocks
+from rbfhil.model.tally import Tally, trial_blocks
 from rbfhil.model.types import Floats, Progress, no_progress
 from rbfhil.on import On, as_on
+from rbfhil.rounds import Round, Rounds
 from rbfhil.runner import Runner
 
-#: Enough for a standard error, and few enough for a serial link.
-BLOCKS = 64
 
+def run(
+    campaign: Campaign,
+    on: str | On = "fixed",
+    *,
+    precision: float | None = None,
+    every_trial: bool = False,
+    checkpoint: StrPath | None = None,
+    progress: Progress = no_progress,
+) -> Result:
+    """Run a campaign and score it.
 
-def run(campaign: Campaign, on: str | On = "fixed", *, progress: Progress = no_progress) -> Result:
+    With a `precision` such as 0.01, a random campaign goes on until the MSE's 95% interval lies
+    within that part of the MSE, and `campaign.trials` is only a limit. `every_trial` keeps each
+    trial's figures. The file `checkpoint` follows the work, and the same call resumes from it;
+    remove it once the result is safe.
+    """
+    if precision is not None and not 0 < precision < 1:
+        raise InputError(f"The precision lies between 0 and 1, as in 0.01 or 1%, not {precision}.")
     if as_on(on).backend == "exact":
+        if every_trial:
+            raise InputError("'exact' is a formula, so it has no trials to keep. Use --on float.")
         return _exact(campaign)
     with Runner(on) as runner:
         campaign = runner.settle(campaign)
-        tally = runner.tally(campaign, trial_blocks(campaign.trial_range, BLOCKS), progress)
-        mse = fault_free_mse = mean_mse(campaign, tally)
-        if campaign.faults != "none":
-            sound = without_faults(campaign)
-            fault_free_mse = mean_mse(sound, runner.tally(sound, trial_blocks(range(1), 1)))
-        return Result(campaign, runner.name, mse, fault_free_mse, tally)
+        rounds = Rounds(campaign, precision, every_trial)
+        keeper = Checkpoint(checkpoint, rounds, runner.name)
+        current = keeper.resume() or rounds.begin(runner)
+        fault_free = cache(partial(_fault_free_tally, runner, campaign))
+        expected = 0
+        while True:
+            for part in runner.parts(campaign, current.plan, skip=current.pieces_done):
+                current.absorb(part)
+                keeper.save_when_due(current)
+                progress(current.trials_done, max(expected, current.trials))
+            result = _result(rounds, runner.name, current, fault_free)
+            if not (expected := rounds.expected_trials(result)):
+                keeper.save(current)
+                return result
+            current = rounds.begin(runner, after=current)
+
+
+def _fault_free_tally(runner: Runner, campaign: Campaign) -> Tally:
+    return runner.tally(fault_free_twin(campaign, runner), trial_blocks(range(1), 1))
+
+
+def _result(
+    rounds: Rounds, backend: str, finished: Round, fault_free: Callable[[], Tally]
+) -> Result:
+    campaign, (tally, *by_trial) = rounds.campaign, finished.tallies
+    sound = tally if campaign.faults == "none" else fault_free()
+    return Result(
+        _with_same_words(campaign, replace(campaign, trials=finished.trials), backend)
+        if rounds.is_open_ended
+        else campaign,
+        backend,
+        mean_mse(campaign, tally),
+        mean_mse(campaign, sound),
+        tally,
+        None if campaign.network.classes is None else int(sound.correct[0]) / campaign.samples,
+        by_trial[0] if by_trial else None,
+        rounds.precision,
+    )
+
+
+def fault_free_twin(campaign: Campaign, runner: Runner) -> Campaign:
+    """`campaign` without faults, but in its own words, whose scales make room for its drift."""
+    return _with_same_words(campaign, without_faults(campaign), runner.name)
+
+
+def _with_same_words(campaign: Campaign, variant: Campaign, backend: str) -> Campaign:
+    if backend != "float":
+        vars(variant)["quantised"] = campaign.quantised  # fills the cached property
+    return variant
 
 
 def without_faults(campaign: Campaign) -> Campaign:

@@ -91,10 +91,11 @@ class Runner(ExitStack):
             progress(done, pieces)
         return total
 
-    def outputs(self, campaign: Campaign, trial: int) -> NDArray[Any]:
+    def outputs(self, campaign: Campaign, trial: int, rows: range | None = None) -> NDArray[Any]:
         """One trial's outputs, shaped (rows, outputs): words, or for `float` the data's units."""
         plan = self.plan(campaign, np.array([[trial, trial + 1]]))
-        return np.concatenate(list(self._map(_outputs, campaign, plan, plan)))
+        pieces = plan if rows is None else [Piece(plan.blocks, rows)]
+        return np.concatenate(list(self._map(_outputs, campaign, plan, pieces)))
 
     def _map(
         self, task: Task, campaign: Campaign, plan: Plan, pieces: Iterable[Piece]

@@ -4,9 +4,11 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from rbfhil.model.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
@@ -31,6 +33,20 @@ def replacing(path: StrPath) -> Iterator[Path]:
 def write_text(path: StrPath, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def refuse_overwriting(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
+    """Raise if an output is one of the inputs or another output, under whatever name."""
+    taken = [Path(path).resolve() for path in inputs if path is not None]
+    for output in (Path(path) for path in outputs if path is not None):
+        for other in taken:
+            linked = output.exists() and other.exists() and output.samefile(other)
+            if linked or output.resolve() == other:
+                raise InputError(
+                    f"Writing {output} would overwrite a file that this command reads or writes. "
+                    "Choose another name."
+                )
+        taken.append(output.resolve())
 
 
 def digest(*parts: str | bytes) -> str:

@@ -104,6 +104,21 @@ def trial_blocks(trials: range, count: int) -> Ints:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
+def single_trial_blocks(trials: range) -> Ints:
+    return np.arange(trials.start, trials.stop)[:, None] + np.arange(2)
+
+
+def judge(
+    outputs: NDArray[Any], fault_free: NDArray[Any], tolerances: NDArray[Any], classifier: bool
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Which inferences are masked, and which critical. The last axis holds their outputs."""
+    deviations = np.abs(outputs - fault_free)
+    critical = (deviations > tolerances).any(axis=-1)
+    if classifier:
+        critical |= winning_class(outputs) != winning_class(fault_free)
+    return np.asarray((deviations == 0).all(axis=-1)), np.asarray(critical)
+
+
 def score(
     trials: Ints,
     outputs: NDArray[Any],
@@ -116,16 +131,13 @@ def score(
     bit_exact = outputs.dtype.kind == "i"
     tally = Tally.empty(np.column_stack([trials, trials + 1]), outputs.shape[-1], bit_exact)
     errors = (outputs - targets).astype(tally.sse.dtype, copy=False)
-    deviations = np.abs(outputs - fault_free)
-    critical = (deviations > tolerances).any(axis=2)
+    masked, critical = judge(outputs, fault_free, tolerances, classifier)
     if classifier:
-        classes = winning_class(outputs)
-        critical |= classes != winning_class(fault_free)
-        tally.correct[:] = (classes == winning_class(targets)).sum(axis=1)
+        tally.correct[:] = (winning_class(outputs) == winning_class(targets)).sum(axis=1)
     if bit_exact:
         tally.signature[:] = outputs.sum(axis=(1, 2)) % 2**SIGNATURE_BITS
     tally.sse[:] = (errors**2).sum(axis=1)
-    tally.worst[:] = deviations.max(axis=1)
-    tally.masked[:] = (deviations == 0).all(axis=2).sum(axis=1)
+    tally.worst[:] = np.abs(outputs - fault_free).max(axis=1)
+    tally.masked[:] = masked.sum(axis=1)
     tally.critical[:] = critical.sum(axis=1)
     return tally

@@ -1,57 +1,147 @@
+"""`rbfhil campaign`."""
+
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbfhil.cli.campaign_options import (
-    BIT_FAULTS,
-    FAULT_KINDS,
-    format_options,
-    on_options,
-    trial_options,
-)
-from rbfhil.cli.options import (
-    data_argument,
-    json_option,
-    network_argument,
-    rate_options,
-    read_options,
-)
+from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.data import ReadOptions
+from rbfhil.model.errors import InputError
+from rbfhil.model.files import refuse_overwriting
 from rbfhil.on import On
+
+if TYPE_CHECKING:
+    from rbfhil.model.result import Result
+
+
+def _share(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise click.BadParameter(f"'{text}' is not a share, such as 1% or 0.01.") from None
 
 
 @click.command("campaign")
-@network_argument
-@data_argument
-@click.option("--faults", type=click.Choice(FAULT_KINDS), default="universal", help="The campaign.")
+@options.network_argument
+@options.data_argument
+@campaign_options.fault_options
 @click.option("--trials", type=int, help="[default: 10,000 random ones, or all single faults]")
 @click.option(
-    "--bit-fault", type=click.Choice(BIT_FAULTS), default="flip", help="For bit campaigns."
+    "--precision",
+    metavar="P%",
+    callback=_share,
+    help="Run until the MSE's 95% interval is this tight, such as 1%. --trials is then a limit.",
 )
-@rate_options
-@trial_options
-@format_options
-@on_options("fixed")
-@read_options
-@json_option
+@options.rate_options
+@campaign_options.trial_options
+@campaign_options.format_options
+@campaign_options.on_options("fixed")
+@options.read_options
+@click.option("-o", "--output", type=options.NEW_FILE, help="Write a result file.")
+@click.option("--every-trial", is_flag=True, help="Keep each trial's figures in the result file.")
+@click.option(
+    "--checkpoint",
+    type=options.NEW_FILE,
+    help="Save the work here as it goes, and resume from it.  [default: beside the result file]",
+)
+@options.json_option
 def command(
     network_path: Path,
     data_path: Path,
+    precision: float | None,
     on: On,
     reading: ReadOptions,
+    output: Path | None,
+    every_trial: bool,
+    checkpoint: Path | None,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Run one fault campaign and score it."""
-    from rbfhil import Campaign, Network, read_samples, run
+    """Run one fault campaign and score it.
 
-    network = Network.load(network_path)
-    campaign = Campaign(network, *read_samples(data_path, network, options=reading), **settings)
+    With -o or --checkpoint, the same command resumes a campaign that was stopped.
+    """
+    from rbfhil import run
+
+    if every_trial and output is None:
+        raise InputError("--every-trial needs -o, the result file that holds them.")
+    checkpoint = checkpoint or (output and Path(f"{output}.checkpoint"))
+    inputs = network_path, data_path, settings["fault_file"]
+    refuse_overwriting([output, checkpoint, on.waves], inputs)
+    campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
     with progress_bar(campaign.faults) as progress:
-        result = run(campaign, on, progress=progress)
+        result = run(
+            campaign,
+            on,
+            precision=precision,
+            every_trial=every_trial,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    if output is not None:
+        from rbfhil import save_result
+
+        save_result(result, output, data_path=data_path, options=reading)
+    _print(result, as_json)
+    if checkpoint is not None and result.tally is not None:
+        checkpoint.unlink(missing_ok=True)
+
+
+def _print(result: Result, as_json: bool) -> None:
+    from rbfhil.wording import cautions, counted, critical_in_words, faults_in_words
+
+    campaign = result.campaign
     if as_json:
         print_json(result.to_dict())
     else:
-        print_table(None, result.to_dict().items())
+        trials = counted(result.trials, "trial") if result.tally else "The closed form"
+        seed = f", seed {campaign.seed}" if result.is_sampled else ""
+        click.echo(f"{campaign.faults}: {faults_in_words(campaign)}.")
+        click.echo(f"{trials} on {counted(campaign.samples, 'row')}{seed}, on {result.backend}.\n")
+        rows = _rows(result)
+        columns = 3 if any(row[2] for row in rows) else 2
+        print_table(("", "value", "95% interval")[:columns], (row[:columns] for row in rows))
+        if result.outcomes:
+            click.echo(
+                "\nAn inference is masked when its outputs equal the fault-free ones, and critical"
+                f"\nwhen {critical_in_words(campaign)}."
+            )
+    for note in cautions(result):
+        click.echo(note, err=as_json)
+
+
+def _rows(result: Result) -> list[tuple[str, str, str]]:
+    from rbfhil.wording import number, output_name, percent, span
+
+    campaign = result.campaign
+    rows = [
+        ("MSE", number(result.mse), span(result.mse_interval)),
+        ("MSE without faults", number(result.fault_free_mse), ""),
+        ("MSE of predicting the mean", number(campaign.baseline_mse), ""),
+    ]
+    if result.sites_x_added_mse is not None:
+        name = f"{result.fault_sites:,} sites x added MSE"
+        rows.append((name, number(result.sites_x_added_mse), ""))
+    if (accuracy := result.accuracy) is not None:
+        rows.append(("accuracy", percent(accuracy.value), span(accuracy.interval, percent)))
+        rows.append(("accuracy without faults", percent(result.fault_free_accuracy or 0), ""))
+    for name, rate in result.outcomes.items():
+        rows.append((name, percent(rate.value), span(rate.interval, percent)))
+    if (worst := result.worst) is not None and worst.error:
+        rows.append(
+            (
+                f"worst error ({output_name(campaign.network, worst.output)})",
+                number(worst.error),
+                "",
+            )
+        )
+        rows.append(("worst trial", str(worst.trial), ""))
+    if result.saturated is not None:
+        rows.append(("saturated outputs", f"{result.saturated:,}", ""))
+    return rows

@@ -1,9 +1,19 @@
 """Options of the commands that run campaigns."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from rbfhil.cli.options import NEW_FILE, Command, Decorator, bundle
+from rbfhil.cli.options import EXISTING_FILE, NEW_FILE, Command, Decorator, bundle
+from rbfhil.data import ReadOptions
+from rbfhil.model.errors import InputError
 from rbfhil.on import BACKENDS, On
+
+if TYPE_CHECKING:
+    from rbfhil.model.campaign import Campaign
 
 # Spelled out here, since the model's own lists would cost `--help` the import of NumPy.
 FAULT_KINDS = (
@@ -14,9 +24,12 @@ BIT_FAULTS = ("flip", "stuck-at-0", "stuck-at-1")
 
 
 def on_options(default: str) -> Decorator:
-    return bundle(
-        "on",
-        On,
+    return bundle("on", On, backend_options(default))
+
+
+def backend_options(default: str | None) -> Decorator:
+    """The fields of `On`, one by one."""
+    return together(
         click.option(
             "--on",
             "backend",
@@ -64,3 +77,39 @@ trial_options = together(
         "[default: a tenth of the target's deviation; for a classifier, a changed class]",
     ),
 )
+fault_file_option = click.option(
+    "--fault-file", type=EXISTING_FILE, help="The faults of the campaign chosen, in TOML or JSON."
+)
+fault_options = together(
+    click.option(
+        "--faults",
+        type=click.Choice(FAULT_KINDS),
+        help="The campaign.  [default: universal; chosen, with --fault-file]",
+    ),
+    fault_file_option,
+    click.option(
+        "--bit-fault", type=click.Choice(BIT_FAULTS), default="flip", help="For bit campaigns."
+    ),
+)
+
+
+def load_campaign(
+    network_path: Path,
+    data_path: Path,
+    reading: ReadOptions,
+    faults: str | None = None,
+    fault_file: Path | None = None,
+    **settings: Any,
+) -> Campaign:
+    """The campaign that these options describe."""
+    from rbfhil import Campaign, Network, read_samples
+
+    faults = faults or ("chosen" if fault_file else "universal")
+    if (faults == "chosen") != (fault_file is not None):
+        raise InputError("--faults chosen needs a --fault-file, and no other campaign takes one.")
+    if fault_file is not None:
+        from rbfhil import read_faults
+
+        settings["chosen"] = read_faults(fault_file)
+    network = Network.load(network_path)
+    return Campaign(network, *read_samples(data_path, network, options=reading), faults, **settings)

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from rbfhil.cli.campaign_options import FAULT_KINDS, format_options, on_options, trial_options
+from rbfhil.cli.campaign_options import (
+    FAULT_KINDS,
+    fault_file_option,
+    format_options,
+    load_campaign,
+    on_options,
+    trial_options,
+)
 from rbfhil.cli.options import (
     data_argument,
     json_option,
@@ -14,6 +21,7 @@ from rbfhil.cli.options import (
 )
 from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.data import ReadOptions
+from rbfhil.model.files import refuse_overwriting
 from rbfhil.on import On
 
 
@@ -23,6 +31,7 @@ from rbfhil.on import On
 @click.option(
     "--faults", type=click.Choice(FAULT_KINDS), multiple=True, help="Only these.  [default: all]"
 )
+@fault_file_option
 @click.option("--seconds", default=10.0, help="Size the trials and rows to about this time.")
 @click.option("--trials", type=int, help="The most trials of each campaign, whatever the time.")
 @click.option("--rows", type=int, help="The most rows, evenly spaced, whatever the time.")
@@ -36,6 +45,7 @@ def command(
     network_path: Path,
     data_path: Path,
     faults: tuple[str, ...],
+    fault_file: Path | None,
     seconds: float,
     trials: int | None,
     rows: int | None,
@@ -45,10 +55,10 @@ def command(
     **settings: Any,
 ) -> None:
     """Run every campaign on the model and on RTL or a board; exit 1 if they differ."""
-    from rbfhil import Campaign, Network, compare, read_samples
+    from rbfhil import compare
 
-    network = Network.load(network_path)
-    campaign = Campaign(network, *read_samples(data_path, network, options=reading), **settings)
+    refuse_overwriting([on.waves], [network_path, data_path, fault_file])
+    campaign = load_campaign(network_path, data_path, reading, fault_file=fault_file, **settings)
     with progress_bar("Comparing") as progress:
         comparison = compare(
             campaign,

@@ -1,0 +1,136 @@
+"""`rbfhil replay`."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from rbfhil.cli import campaign_options, options
+from rbfhil.cli.output import print_json, print_table
+from rbfhil.data import ReadOptions
+from rbfhil.model.errors import InputError
+from rbfhil.model.files import refuse_overwriting
+from rbfhil.on import On
+
+if TYPE_CHECKING:
+    from rbfhil.replays import Replay
+
+_FAULTS_SHOWN = 60
+
+
+@click.command("replay")
+@click.argument("source", metavar="RESULT|NET", type=options.EXISTING_FILE)
+@click.argument("data_path", metavar="[DATA]", type=options.EXISTING_FILE, required=False)
+@click.option("--trial", type=int, help="The trial's number.  [default: a result's worst]")
+@click.option("--rows", "shown", type=click.IntRange(1), default=10, help="Worst rows to show.")
+@campaign_options.backend_options(None)
+@campaign_options.fault_options
+@options.rate_options
+@campaign_options.trial_options
+@campaign_options.format_options
+@options.read_options
+@options.json_option
+def command(
+    source: Path,
+    data_path: Path | None,
+    trial: int | None,
+    shown: int,
+    reading: ReadOptions,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Show one trial: its faults, its outputs and, with --waves, its waveform.
+
+    Give a result file, with DATA if the data has moved; or NET, DATA and the campaign's options.
+    The trial runs on the model, or with --waves on simulated RTL, unless --on says otherwise.
+    """
+    from rbfhil import load_result, replay
+    from rbfhil.result_file import is_result_file
+
+    where = {field.name: settings.pop(field.name) for field in fields(On)}
+    fault_file, model = settings["fault_file"], "fixed"
+    if is_result_file(source):
+        _refuse_campaign_options(source, allowed={*where, "trial", "shown", "as_json"})
+        saved = load_result(source)
+        data_path = data_path or saved.data_path
+        campaign = saved.campaign(data_path if data_path != saved.data_path else None)
+        trial = saved.figures.get("worst_trial") if trial is None else trial
+        model = "float" if saved.figures["backend"] == "float" else "fixed"
+    elif data_path is None:
+        raise InputError(f"{source} is no result file. Give one, or give both NET and DATA.")
+    else:
+        campaign = campaign_options.load_campaign(source, data_path, reading, **settings)
+    if trial is None and campaign.possible_trials > 1:
+        raise InputError("Name the trial with --trial. `rbfhil campaign` prints the worst one.")
+
+    where["backend"] = where["backend"] or ("rtl" if where["waves"] else model)
+    on = On(**where)
+    refuse_overwriting([on.waves], [source, data_path, fault_file])
+    replayed = replay(campaign, trial or 0, on)
+    if as_json:
+        print_json(replayed.to_dict())
+    else:
+        _print(replayed, shown)
+    if on.waves is not None:
+        rows = replayed.rows_run
+        click.echo(f"The waveform of rows {rows.start + 1} to {rows.stop} is {on.waves}.", err=True)
+    raise SystemExit(1 if replayed.equals_model is False else 0)
+
+
+def _refuse_campaign_options(source: Path, allowed: set[str]) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if given and isinstance(option, click.Option) and option.name not in allowed:
+            raise InputError(f"{source} records the whole campaign, so leave out {option.opts[0]}.")
+
+
+def _print(replayed: Replay, shown: int) -> None:
+    from rbfhil.wording import counted, critical_in_words, number
+
+    campaign, faults = replayed.campaign, replayed.faults
+    seed = f", seed {campaign.seed}," if campaign.kind.is_random else ""
+    click.echo(
+        f"Trial {replayed.trial} of {campaign.faults}{seed} has {counted(len(faults), 'fault')}."
+    )
+    for fault in faults[:_FAULTS_SHOWN]:
+        click.echo(f"  {fault}")
+    if len(faults) > _FAULTS_SHOWN:
+        click.echo(f"  and {len(faults) - _FAULTS_SHOWN:,} more, which --json lists")
+
+    counts = ", ".join(f"{count:,} {name}" for name, count in replayed.counts.items())
+    click.echo(
+        f"\nThe MSE is {number(replayed.mse)}, "
+        f"and {number(replayed.fault_free_mse)} without faults."
+        f"\nRows: {counts}. A row is critical when {critical_in_words(campaign)}.\n"
+    )
+    _print_rows(replayed, replayed.worst_rows[:shown])
+    if replayed.equals_model is not None:
+        verdict = (
+            "equals the model to the bit" if replayed.equals_model else "DIFFERS from the model"
+        )
+        click.echo(f"\nOn {counted(len(replayed.rows_run), 'row')}, {replayed.backend} {verdict}.")
+
+
+def _print_rows(replayed: Replay, rows: list[int]) -> None:
+    from rbfhil.wording import output_name
+
+    network, table = replayed.campaign.network, []
+    errors = replayed.errors[rows]
+    for row, output in zip(rows, errors.argmax(axis=1).tolist(), strict=True):
+        values = [
+            each[row] for each in (replayed.campaign.y, replayed.fault_free, replayed.outputs)
+        ]
+        cells = [
+            network.labels(v).item() if network.classes else f"{v[output]:.6g}" for v in values
+        ]
+        change = float(values[2][output] - values[1][output])
+        table.append(
+            (row + 1, *cells, change, output_name(network, output), replayed.outcomes[row])
+        )
+    header = "row", "target", "fault-free", "faulty", "largest change", "in", "outcome"
+    print_table(header, table, "The worst rows:")

@@ -1,0 +1,71 @@
+"""`rbfhil report`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbfhil.cli import campaign_options, options
+from rbfhil.cli.output import progress_bar
+from rbfhil.data import ReadOptions
+from rbfhil.model.files import refuse_overwriting
+from rbfhil.on import On
+
+
+@click.command("report")
+@options.network_argument
+@options.data_argument
+@click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The page to write.")
+@click.option(
+    "--before",
+    "before_path",
+    metavar="NET0",
+    type=options.EXISTING_FILE,
+    help="The network before hardening.  [default: NET's groups without their copies]",
+)
+@click.option("--build", type=options.FOLDER, help="A folder from `rbfhil build`, for resources.")
+@click.option("--trials", type=int, help="Of each random campaign.  [default: sized to seconds]")
+@click.option("--rows", type=int, help="The most rows, drawn at random.  [default: sized too]")
+@options.rate_options
+@campaign_options.trial_options
+@campaign_options.format_options
+@campaign_options.on_options("rtl")
+@options.read_options
+def command(
+    network_path: Path,
+    data_path: Path,
+    output: Path,
+    before_path: Path | None,
+    build: Path | None,
+    rows: int | None,
+    on: On,
+    reading: ReadOptions,
+    **settings: Any,
+) -> None:
+    """Write one HTML page of evidence; exit 1 if the hardware differs from the model.
+
+    The campaigns run on the bit-exact model, and a part of each also runs on --on.
+    """
+    from rbfhil import Network, write_report
+    from rbfhil.boards.summary import SUMMARY_FILE
+
+    inputs = network_path, data_path, before_path, build and build / SUMMARY_FILE
+    refuse_overwriting([output, on.waves], inputs)
+    campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
+    with progress_bar("Gathering evidence") as progress:
+        evidence = write_report(
+            campaign,
+            output,
+            on,
+            before=None if before_path is None else Network.load(before_path),
+            build=build,
+            rows=rows,
+            title=f"{network_path.name} on {data_path.name}",
+            progress=progress,
+        )
+    for check in evidence.comparison.checks:
+        if check.mismatch is not None:
+            backend = evidence.comparison.backend
+            click.echo(f"{check.label} first differs on {backend} in {check.mismatch}.")
+    click.echo(f"The report is {output}.")
+    raise SystemExit(0 if evidence.comparison.equal else 1)

@@ -1,0 +1,220 @@
+"""The campaigns behind a report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from rbfhil.boards.summary import Summary
+from rbfhil.campaigns import fault_free_twin, run, without_faults
+from rbfhil.comparison import Comparison, compare
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
+from rbfhil.model.errors import InputError
+from rbfhil.model.exact import expected_mse
+from rbfhil.model.network import Network
+from rbfhil.model.result import Result, block_mse
+from rbfhil.model.tally import single_trial_blocks
+from rbfhil.model.types import Floats, Progress
+from rbfhil.on import On
+from rbfhil.runner import Runner
+
+CAMPAIGNS = (
+    *("none", "universal", "single-weight", "single-neuron"),
+    *("bit-errors", "single-bit", "single-lane"),
+)
+BIT_ERROR_RATES = np.logspace(-5, -1, 9)
+#: Multiples of the universal campaign's rates.
+RATE_FACTORS = np.logspace(-2, 0.5, 11)
+
+#: What one campaign on the model, and the whole comparison, may take by the runner's guess.
+_CAMPAIGN_SECONDS, _COMPARISON_SECONDS = 1.0, 3.0
+_FEWEST_ROWS, _MOST_ROWS, _FEWEST_TRIALS = 100, 2000, 200
+_BAND_ROWS, _BAND_TRIALS = 200, 400
+_VALUES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Outputs under universal faults, on some of the rows."""
+
+    x: Floats
+    y: Floats
+    fault_free: Floats
+    #: (trials, rows, outputs)
+    faulty: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """One network, before or after hardening."""
+
+    label: str
+    #: For each of `CAMPAIGNS`.
+    results: dict[str, Result]
+    band: Band
+    #: The exact MSE under universal faults, for those of `RATE_FACTORS` that give valid rates.
+    by_rate_factor: dict[float, float]
+    #: For each of `BIT_ERROR_RATES`.
+    by_bit_error_rate: list[Result]
+
+    @property
+    def network(self) -> Network:
+        return self.results["none"].campaign.network
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    #: With the rows and trials that the report's figures rest on.
+    campaign: Campaign
+    all_rows: int
+    #: The network reported on comes last, after the one that it is set against, if any.
+    designs: tuple[Design, ...]
+    before_was_given: bool
+    comparison: Comparison
+    #: (sites, bits): what flipping that bit adds to the MSE.
+    sensitivity: Floats
+    build: Summary | None
+
+
+def gather(
+    campaign: Campaign,
+    on: On,
+    before: Network | None,
+    build: Summary | None,
+    rows: int | None,
+    progress: Progress,
+) -> Evidence:
+    if rows is not None and rows < 1:
+        raise InputError(f"--rows must be 1 or more, not {rows}.")
+    trials = campaign.trials
+    campaign = replace(without_faults(campaign), bit_fault="flip")
+    if build is not None:
+        campaign = _as_built(campaign, build)
+    networks = _networks(campaign, before)
+    steps = 2 + len(networks) * (len(CAMPAIGNS) + len(BIT_ERROR_RATES))
+    done = count(1)
+
+    def advance() -> None:
+        progress(next(done), steps)
+
+    with Runner(on) as device:
+        campaign = device.settle(campaign)
+    comparison = compare(campaign, on, seconds=_COMPARISON_SECONDS)
+    advance()
+    with Runner(On(jobs=on.jobs)) as model:
+        sized = _sized(model, campaign, rows, trials)
+        designs = tuple(
+            _design(label, replace(sized, network=network), model, advance)
+            for label, network in networks.items()
+        )
+        sensitivity = _sensitivity(designs[-1].results["single-bit"], model)
+    advance()
+    return Evidence(
+        sized, campaign.samples, designs, before is not None, comparison, sensitivity, build
+    )
+
+
+def _as_built(campaign: Campaign, build: Summary) -> Campaign:
+    """The lane faults must be those of the design whose resources the report gives."""
+    geometry = Geometry(**build.geometry)
+    geometry.check_fits(campaign.network)
+    if campaign.bits != geometry.bits or campaign.lanes not in (None, geometry.lanes):
+        raise InputError(
+            f"The build has {geometry.bits}-bit words and {geometry.lanes} lanes. "
+            f"Pass --bits {geometry.bits} --lanes {geometry.lanes}, or build another."
+        )
+    return replace(campaign, lanes=geometry.lanes)
+
+
+def _networks(campaign: Campaign, before: Network | None) -> dict[str, Network]:
+    network = campaign.network
+    if before is None and not network.redundancy:
+        return {"This network": network}
+    if before is None:
+        labels, before = (
+            ("Without copies", "With copies"),
+            replace(network, copies=np.ones_like(network.copies)),
+        )
+    else:
+        labels = "Before hardening", "After hardening"
+    if _columns(before) != _columns(network):
+        raise InputError(
+            "The network before hardening must have the same inputs, outputs and classes as the "
+            "hardened one, in the same order."
+        )
+    replace(campaign, faults="universal").check_range()
+    try:
+        replace(campaign, network=before, faults="universal").check_range()
+    except InputError as error:
+        raise InputError(f"The network {labels[0].lower()} cannot be run. {error}") from None
+    return dict(zip(labels, (before, network), strict=True))
+
+
+def _columns(network: Network) -> object:
+    return [i.label for i in network.inputs], [o.name for o in network.outputs], network.classes
+
+
+def _sized(model: Runner, campaign: Campaign, rows: int | None, trials: int | None) -> Campaign:
+    if rows is None:
+        single_bit = replace(campaign, faults="single-bit")
+        seconds = single_bit.possible_trials * model.trial_seconds(single_bit, _MOST_ROWS)
+        rows = int(np.clip(_MOST_ROWS * _CAMPAIGN_SECONDS / seconds, _FEWEST_ROWS, _MOST_ROWS))
+    universal = replace(_on_some_rows(campaign, rows), faults="universal")
+    affordable = int(_CAMPAIGN_SECONDS / model.trial_seconds(universal, universal.samples))
+    trials = trials or min(DEFAULT_TRIALS, max(_FEWEST_TRIALS, round(affordable, -2)))
+    return replace(universal, trials=trials)
+
+
+def _on_some_rows(campaign: Campaign, rows: int) -> Campaign:
+    """Drawn at random, since evenly spaced rows can fall in step with a file's own pattern."""
+    if rows >= campaign.samples:
+        return campaign
+    kept = np.sort(np.random.default_rng(campaign.seed).choice(campaign.samples, rows, False))
+    return replace(campaign, x=campaign.x[kept], y=campaign.y[kept])
+
+
+def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[], None]) -> Design:
+    def result(**changes: object) -> Result:
+        campaign = replace(without_faults(universal), **changes)  # type: ignore[arg-type]
+        if campaign.kind.is_random and campaign.trials is None:
+            campaign = replace(campaign, trials=universal.trials)
+        found = run(campaign, model.on)
+        advance()
+        return found
+
+    results = {name: result(faults=name) for name in CAMPAIGNS}
+    on_curve = partial(result, faults="bit-errors", trials=len(universal.trial_range) // 3 + 2)
+    curve = [on_curve(rates=replace(universal.rates, ber=ber)) for ber in BIT_ERROR_RATES]
+    return Design(label, results, _band(universal, model), _by_rate_factor(universal), curve)
+
+
+def _by_rate_factor(campaign: Campaign) -> dict[float, float]:
+    errors, given = {}, campaign.rates
+    for factor in RATE_FACTORS.tolist():
+        scaled = {name: factor * getattr(given, name) for name in ("drift", "open", "stuck")}
+        try:
+            rates = replace(given, **scaled)
+        except InputError:
+            break  # a rate has reached its highest value
+        errors[factor] = expected_mse(campaign.network, campaign.x, campaign.y, "universal", rates)
+    return errors
+
+
+def _band(universal: Campaign, model: Runner) -> Band:
+    campaign = _on_some_rows(universal, _BAND_ROWS)
+    decode = campaign.quantised.decode_outputs
+    faulty = [model.outputs(campaign, trial) for trial in campaign.trial_range[:_BAND_TRIALS]]
+    fault_free = model.outputs(fault_free_twin(campaign, model), 0)
+    return Band(campaign.x, campaign.y, decode(fault_free), decode(np.array(faulty)))
+
+
+def _sensitivity(single_bit: Result, model: Runner) -> Floats:
+    campaign = single_bit.campaign
+    trials, step = campaign.trial_range, _VALUES_AT_ONCE // campaign.sites.outputs
+    parts = (single_trial_blocks(trials[first : first + step]) for first in trials[::step])
+    errors = [block_mse(campaign, model.tally(campaign, part)) for part in parts]
+    added: Floats = np.concatenate(errors) - single_bit.fault_free_mse
+    return added.reshape(campaign.sites.total, campaign.bits)

@@ -1,0 +1,72 @@
+"""What the evidence says, worked out for the page's sentences."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rbfhil.model.chosen import Fault
+from rbfhil.model.result import Result
+from rbfhil.model.sites import by_role
+from rbfhil.replays import trial_faults
+from rbfhil.report.evidence import Evidence
+
+TITLES = {
+    "none": "No faults",
+    "universal": "Many faults at once",
+    "single-weight": "One open weight",
+    "single-neuron": "One stuck unit",
+    "bit-errors": "Random bit flips",
+    "single-bit": "One flipped bit",
+    "single-lane": "One stuck lane",
+}
+TOP_BITS = 4
+_WORST_FLIPS = 5
+#: A smaller ratio than this is not worth a reader's notice.
+_NOTICEABLE = 1.05
+
+
+class Change(NamedTuple):
+    #: better, worse or same.
+    direction: str
+    words: str
+
+
+class Flip(NamedTuple):
+    trial: int
+    fault: Fault
+    added_mse: float
+
+
+def change(before: Result, after: Result) -> Change:
+    """By sites times added error for single faults, since more units are more to hit."""
+    old, new = (
+        r.mse if r.fault_sites is None else r.sites_x_added_mse or 0 for r in (before, after)
+    )
+    if before.is_sampled:
+        one, other = before.mse_interval, after.mse_interval
+        if one is None or other is None or (one.low <= other.high and other.low <= one.high):
+            return Change("same", "no clear change")
+    smaller, larger = sorted((old, new))
+    if larger <= _NOTICEABLE * max(smaller, 0):
+        return Change("same", "about the same")
+    times = f"{larger / smaller:,.1f}\N{MULTIPLICATION SIGN} " if smaller > 0 else ""
+    return Change("better", f"{times}lower") if new < old else Change("worse", f"{times}higher")
+
+
+def worst_flips(evidence: Evidence) -> list[Flip]:
+    campaign = evidence.designs[-1].results["single-bit"].campaign
+    added = evidence.sensitivity.ravel()  # in the order of the trials
+    trials = np.argsort(-added, kind="stable")[:_WORST_FLIPS].tolist()
+    return [Flip(t, trial_faults(campaign, t)[0], added[t]) for t in trials if added[t] > 0]
+
+
+def top_bits_share(evidence: Evidence) -> float:
+    """The part of all harm by single flips that comes from the top bits of the words."""
+    harm = np.maximum(evidence.sensitivity, 0).sum(axis=0)
+    return float(harm[-TOP_BITS:].sum() / (harm.sum() or 1))
+
+
+def bias_is_masked(evidence: Evidence) -> bool:
+    biases = by_role(evidence.campaign.sites, evidence.sensitivity.T)[3]
+    fault_free = evidence.designs[-1].results["none"].mse
+    return bool(np.abs(biases).max() <= 1e-12 * fault_free)

@@ -1,0 +1,65 @@
+"""From the evidence to the page."""
+
+from datetime import UTC, datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rbfhil import wording
+from rbfhil.boards.fitting import RESOURCE_NAMES
+from rbfhil.boards.summary import load_summary
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.files import StrPath, write_text
+from rbfhil.model.network import Network
+from rbfhil.model.types import Progress, no_progress
+from rbfhil.on import On, as_on
+from rbfhil.provenance import data_digest, network_digest
+from rbfhil.report import findings
+from rbfhil.report.evidence import Evidence, gather
+from rbfhil.report.figures import MOST_OUTPUTS_DRAWN, draw_figures
+from rbfhil.result_file import software_versions
+
+
+def write_report(
+    campaign: Campaign,
+    path: StrPath,
+    on: str | On = "rtl",
+    *,
+    before: Network | None = None,
+    build: StrPath | None = None,
+    rows: int | None = None,
+    title: str = "RBF network",
+    progress: Progress = no_progress,
+) -> Evidence:
+    """Run every kind of campaign with the settings of `campaign`, and write one HTML page.
+
+    The figures come from the bit-exact model, which is checked against `on`. `before` is the
+    network before hardening; without it, the page sets the network against its own groups
+    without their copies. `build` is a folder that `rbfhil build` filled.
+    """
+    summary = None if build is None else load_summary(build)
+    evidence = gather(campaign, as_on(on), before, summary, rows, progress)
+    templates = Environment(
+        loader=PackageLoader("rbfhil.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"number": wording.number, "percent": wording.percent}
+    templates.filters |= {"counted": wording.counted, "commas": "{:,.0f}".format}
+    page = templates.get_template("page.html.j2").render(
+        **vars(evidence),
+        evidence=evidence,
+        title=title,
+        findings=findings,
+        wording=wording,
+        figures=draw_figures(evidence),
+        outputs_drawn=MOST_OUTPUTS_DRAWN,
+        resource_names=RESOURCE_NAMES,
+        network_digest=network_digest,
+        data_digest=data_digest(campaign.x, campaign.y),
+        versions=software_versions(),
+        written=datetime.now(UTC),
+    )
+    write_text(path, page)
+    return evidence

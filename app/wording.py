@@ -1,0 +1,99 @@
+"""Campaigns and their figures in words, for the terminal and for the report alike."""
+
+from collections.abc import Callable
+from math import floor, log10
+
+from rbfhil.model.campaign import Campaign
+from rbfhil.model.faults import Kind
+from rbfhil.model.intervals import Interval
+from rbfhil.model.network import Network
+from rbfhil.model.result import Result
+from rbfhil.rounds import fewest_trials_needed
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """Three digits, and more next to 100%, so that a rare failure never rounds away."""
+    if not 0.995 < share < 1:
+        return f"{100 * share:.3g}%"
+    return f"{100 * share:.{1 - floor(log10(100 * (1 - share)))}f}%"
+
+
+def span(interval: Interval | None, show: Callable[[float], str] = number) -> str:
+    """Empty for a figure that leaves nothing to chance, or has no interval."""
+    if interval is None or interval.low == interval.high:
+        return ""
+    return f"{show(interval.low)} to {show(interval.high)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def output_name(network: Network, output: int) -> str:
+    if network.classes is None:
+        return network.outputs[output].name
+    return f"score of {network.classes[output if len(network.outputs) > 1 else 1]}"
+
+
+def faults_in_words(campaign: Campaign) -> str:
+    rates = campaign.rates
+    hit = "flipped" if campaign.bit_fault == "flip" else campaign.bit_fault.replace("-", " ")
+    lanes = counted(min(campaign.lane_count, campaign.sites.units), "lane")
+    return {
+        Kind.NONE: "no faults",
+        Kind.SINGLE_WEIGHT: "each output weight open (read as zero), in turn",
+        Kind.SINGLE_NEURON: "each unit's output stuck at +1 and at -1, in turn",
+        Kind.SINGLE_BIT: f"each stored bit {hit}, in turn",
+        Kind.SINGLE_LANE: f"each of {lanes} stuck at +1, -1 and 0, in turn",
+        Kind.UNIVERSAL: f"at random, weights and centres drift by {percent(rates.drift)}, "
+        f"{percent(rates.open)} of them are open, and {percent(2 * rates.stuck)} of units stick",
+        Kind.BIT_ERRORS: f"each stored bit {hit} at random, with probability {rates.ber:g}",
+        Kind.CHOSEN: f"{counted(len(campaign.chosen), 'fault')} at once",
+    }[campaign.kind]
+
+
+def critical_in_words(campaign: Campaign) -> str:
+    """Completes "An inference is critical when ..."."""
+    changed = [] if campaign.network.classes is None else ["its class changes"]
+    if campaign.tolerance is None and changed:
+        return changed[0]
+    if len(set(campaign.tolerances)) == 1:
+        limit = number(campaign.tolerances[0])
+    else:
+        limit = "a tenth of its target's standard deviation"
+    return " or ".join([*changed, f"an output moves by more than {limit}"])
+
+
+def cautions(result: Result) -> list[str]:
+    """What a reader of the figures must not miss."""
+    campaign, notes = result.campaign, []
+    if result.is_partial:
+        notes.append(
+            f"Only {result.trials:,} of {campaign.possible_trials:,} trials were run, from trial "
+            f"{campaign.first_trial} on. They say nothing of the rest."
+        )
+    if result.worse_than_mean and result.fault_free_mse > campaign.baseline_mse:
+        notes.append("Even without faults, the network does worse than predicting the mean.")
+    elif result.worse_than_mean:
+        notes.append("These faults make the network worse than predicting the mean.")
+    if result.saturated:
+        notes.append(
+            f"{counted(result.saturated, 'output word')} saturated, so the errors would be larger "
+            "in a wider format."
+        )
+    if not result.precision_reached and result.is_sampled:
+        needed = fewest_trials_needed(result)
+        remedy = "Allow more with --trials, or ask for less."
+        if needed > campaign.possible_trials:
+            remedy = "It would take more trials than a seed has: ask for less."
+        elif needed > result.trials:
+            remedy = f"It takes at least {needed:,}; allow them with --trials, or ask for less."
+        notes.append(
+            f"The precision of {percent(result.wanted_precision or 0)} was not reached in "
+            f"{counted(result.trials, 'trial')}. {remedy}"
+        )
+    return notes
