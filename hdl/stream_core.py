@@ -68,7 +68,7 @@ class StreamDesign:
 
 
 class _RowBuffer(wiring.Component):
-    """Gathers transfers into rows, and holds each row while the datapath reads it for every slot."""
+    """Gathers transfers into rows, and holds each while the datapath reads it for every slot."""
 
     def __init__(self, design: StreamDesign) -> None:
         self._design = design
@@ -126,7 +126,7 @@ class _RowBuffer(wiring.Component):
         words, clipped = [], []
         for column, field in enumerate(self.transfers.payload.fields):
             word, changed = saturate(field, geometry.bits)
-            words.append(word)
+            words.append(word[: geometry.bits])
             clipped.append(changed & ~last_beat if column > last_column else changed)
         return Cat(words), Cat(clipped).any()
 

@@ -48,7 +48,7 @@ def _generated(quantised: Quantised, ends: Floats, count: int) -> Floats:
     """Every other row lies near a centre, since in many dimensions most rows wake no unit."""
     network, random = quantised.network, np.random.default_rng(0)
     inputs = len(network.inputs)
-    x = random.uniform(*ends, (count, inputs))
+    x: Floats = random.uniform(ends[0], ends[1], (count, inputs))
     groups = np.resize(random.permutation(network.groups), len(x[::2]))
     widths = 1 / np.sqrt(network.gammas[groups, None] * inputs)
     z = network.centers[groups] + widths * random.normal(size=x[::2].shape)

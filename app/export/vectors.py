@@ -35,7 +35,7 @@ def digits(bits: int) -> int:
 
 
 def _hex(value: int, bits: int) -> str:
-    return f"{int(value) % 2**bits:0{digits(bits)}x}"
+    return f"{value % 2**bits:0{digits(bits)}x}"
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Vectors:
             }
             user = _hex(_pack((flags[name] for name, _ in layout), widths), layout.size)
             tlast = row_end and row == len(words) - 1
-            self.expected.append(f"{tlast:d}_{user}_{_hex(word, OUTPUT_FIELD_BITS)}")
+            self.expected.append(f"{tlast:d}_{user}_{_hex(int(word), OUTPUT_FIELD_BITS)}")
 
     def command(self, remark: str = "", **values: int) -> None:
         layout = command_layout(self.design.geometry)

@@ -15,6 +15,7 @@ _SCRIPT = (
     # A full `proc` leaves no `always @*`, which SystemVerilog would not run at time zero.
     "proc -norom",
     "memory_collect",
+    "opt_merge",
     "opt_clean -purge",
     "setattr -mod -unset top -unset generator",
     "setattr -unset src -unset unused_bits -unset full_case",

@@ -2,7 +2,7 @@
 
 import numpy as np
 from amaranth.sim import Simulator
-from networks import paper_network
+from paper_values import paper_network
 
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.stream_core import StreamCore, StreamDesign

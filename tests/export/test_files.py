@@ -5,15 +5,15 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import cli_runner
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from exported import assert_passes
-from networks import paper_network, random_case
+from networks import random_case
+from paper_values import paper_network
 
 import rbfhil
 from rbfhil import InputError, export_core
-from rbfhil.cli import main
 
 HOSTILE = (
     "a\nendmodule `define X */ /* verilator lint_off X */",
@@ -38,8 +38,8 @@ def folder(tmp_path_factory):
 def test_the_command_takes_its_vectors_from_data(tmp_path):
     paper_network(0).save(tmp_path / "net.json")
     (tmp_path / "data.csv").write_text("x\n1\n2\n3\n")
-    paths = [str(tmp_path / name) for name in ("net.json", "data.csv", "core")]
-    result = CliRunner().invoke(main, ["export", *paths[:2], "-o", paths[2], "--json"])
+    paths = [tmp_path / name for name in ("net.json", "data.csv", "core")]
+    result = cli_runner.rbfhil("export", *paths[:2], "-o", paths[2], "--json")
     summary = json.loads(result.stdout)
     assert (summary["test_rows"], summary["cycles_per_row"]) == (3 + 6, 3)
     assert Path(summary["verilog"]).is_file()

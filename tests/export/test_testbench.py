@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from exported import assert_passes, run, simulate
-from networks import paper_network, random_case
+from networks import random_case
+from paper_values import paper_network
 
 from rbfhil import export_core
 
@@ -16,7 +17,7 @@ from rbfhil import export_core
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("core")
-    return export_core(paper_network(), folder, lanes=2, rows=12, fault_registers=True)
+    return export_core(paper_network(9), folder, lanes=2, rows=12, fault_registers=True)
 
 
 @pytest.fixture

@@ -1,0 +1,103 @@
+"""The redundancy survives a user's plain synthesis of the exported Verilog."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from networks import random_case
+
+from rbfhil import export_core
+from rbfhil.hdl.yosys import run_yosys
+
+pytestmark = pytest.mark.slow
+
+BITS, COPIES = 8, 4
+#: The bits that a cell stores.
+STORAGE = {
+    "SB_DFF": 1,
+    "SB_RAM40_4K": 4096,
+    "TRELLIS_FF": 1,
+    "TRELLIS_DPR16X4": 64,
+    "DP16KD": 2**14,
+}
+
+
+def equal_copies(folder, **options):
+    """The hardest case: all units hold the same words, but for a step in a weight."""
+    network, _, _ = random_case(0, 1, 1, 1, 1)
+    network = replace(network, copies=np.array([COPIES]))
+    return export_core(network, folder, bits=BITS, max_rounding=1, rows=1, **options)
+
+
+def synthesise(core, family):
+    """The cells of the whole design, by their paths."""
+    folder = core.verilog.parent
+    script = f"read_verilog {core.verilog.name}; synth_{family} -top {core.module} -json cells.json"
+    run_yosys(script, folder)
+    modules = json.loads((folder / "cells.json").read_text())["modules"]
+
+    def cells(module, path):
+        for name, cell in modules[module]["cells"].items():
+            if cell["type"].startswith(f"{core.module}."):
+                yield from cells(cell["type"], f"{path}{name}/")
+            else:
+                yield path + name, cell["type"]
+
+    return dict(cells(core.module, ""))
+
+
+def stored_bits(cells, pattern=""):
+    kinds = Counter(kind for path, kind in cells.items() if re.search(pattern, path))
+    return sum(n * bits for k, n in kinds.items() for s, bits in STORAGE.items() if k.startswith(s))
+
+
+@pytest.fixture(scope="module", params=["ice40", "ecp5"])
+def family(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def parallel(family, tmp_path_factory):
+    """The cells with one lane for each unit."""
+    return synthesise(equal_copies(tmp_path_factory.mktemp(family), lanes=COPIES), family)
+
+
+def multipliers(cells):
+    return list(cells.values()).count("MULT18X18D")
+
+
+def assert_redundant(cells, family, lanes):
+    for lane in range(lanes):
+        # At least a centre, a gamma and a weight, and a register behind each multiplier.
+        assert stored_bits(cells, f"lane_{lane}/") >= 6 * BITS
+    for copy in range(3):
+        assert stored_bits(cells, f"bias_{copy}/") >= BITS
+    if family == "ecp5":
+        assert multipliers(cells) >= 3 * lanes
+
+
+def test_every_lane_and_bias_copy_survives(parallel, family):
+    assert_redundant(parallel, family, COPIES)
+
+
+@pytest.mark.parametrize("fault_registers", [False, True])
+def test_copies_that_share_a_lane_keep_their_own_words(tmp_path, parallel, family, fault_registers):
+    cells = synthesise(equal_copies(tmp_path, lanes=2, fault_registers=fault_registers), family)
+    assert_redundant(cells, family, 2)
+    for lane in ("lane_0/", "lane_1/"):
+        assert stored_bits(cells, lane) - stored_bits(parallel, lane) >= 3 * BITS
+
+
+def test_without_keep_hierarchy_the_copies_merge(tmp_path, parallel, family):
+    core = equal_copies(tmp_path, lanes=COPIES)
+    text, marks = re.subn(r"\(\* keep_hierarchy.*\*\)", "", core.verilog.read_text())
+    assert marks == COPIES + 3
+    core.verilog.write_text(text)
+    merged = synthesise(core, family)
+    with pytest.raises(AssertionError):
+        assert_redundant(merged, family, COPIES)
+    # More is gone than the names: over two lanes' worth of storage.
+    assert stored_bits(parallel) - stored_bits(merged) > stored_bits(parallel, "lane_[01]/")
