@@ -85,17 +85,17 @@ def one_large_job(job):
 @click.option("--splits", default=10, help="Random splits, each holding out a fifth of the rows.")
 @click.option("--large", is_flag=True, help="Also time large synthetic jobs.")
 def main(folder, splits, large):
+    if large:
+        # A new process for each job, and first, as a process inherits its parent's peak memory.
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            header = ("rows", "inputs", "outputs", "units", "MSE / variance", "CPU s", "peak MB")
+            print_table(header, pool.map(one_large_job, LARGE))
     shared = ("worst split", "units", "largest weight", "worst fixed - float, %", "CPU s")
     for files, header in (
         (REGRESSION, ("file", "MSE", "SVR", "ratio", *shared)),
         (CLASSIFICATION, ("file", "accuracy, %", "SVC", "difference", *shared)),
     ):
         print_table(header, [one_file(folder / name, files[name], splits) for name in files])
-    if large:
-        # A new process for each job, so that the peak memory is that job's own.
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            header = ("rows", "inputs", "outputs", "units", "MSE / variance", "CPU s", "peak MB")
-            print_table(header, pool.map(one_large_job, LARGE))
 
 
 if __name__ == "__main__":

@@ -70,6 +70,7 @@ def command(
     """
     from rbfhil.data import read_training_data
     from rbfhil.model.errors import InputError
+    from rbfhil.model.files import refuse_overwriting
     from rbfhil.model.limits import check_limit
     from rbfhil.model.quality import held_out_quality
     from rbfhil.model.training import train, train_plain
@@ -78,8 +79,7 @@ def command(
     plain: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     if plain and method != "plain":
         raise InputError("--goal and --spread belong to --method plain.")
-    if output.exists() and output.samefile(data_path):
-        raise InputError(f"{output} holds the data. Give -o another name.")
+    refuse_overwriting([output], [data_path])
     check_limit("units", units or 0)
     data = read_training_data(data_path, targets, classify=classify, ignore=ignore, options=reading)
     fit = partial(

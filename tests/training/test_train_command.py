@@ -68,8 +68,8 @@ def test_says_when_rows_are_too_few_to_judge(tmp_path):
         ("--target p --goal 1", "belong to --method plain"),
         ("--target p --method plain --spread nan", "spread"),
         ("--target p --units 100000", "more than the limit"),
-        ("--target p -o data.csv", "holds the data"),
-        ("--target p -o link.csv", "holds the data"),
+        ("--target p -o data.csv", "would overwrite"),
+        ("--target p -o link.csv", "would overwrite"),
     ],
 )
 def test_a_mistake_leaves_the_files_as_they_were(arguments, message, tmp_path, data_file):
