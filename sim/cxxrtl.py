@@ -20,8 +20,9 @@ _DEVICE = Path(__file__).with_name("cxxrtl_device.h")
 # Buffers give every bit a driver, and then each driver gets a wire of its own.
 _SCRIPT = (
     "read_rtlil design.il; hierarchy -top top; proc; flatten; opt -full; wreduce; "
-    "opt_clean -purge; insbuf; setparam -type $buf -set WIDTH 1 t:$_BUF_; splitnets -driver; "
-    "write_cxxrtl -noproc -O6 -g0 design.cc"
+    "opt_clean -purge; insbuf; "
+    "setparam -type $pos -set A_SIGNED 0 -set A_WIDTH 1 -set Y_WIDTH 1 t:$_BUF_; "
+    "splitnets -driver; write_cxxrtl -noproc -O6 -g0 design.cc"
 )
 #: What one pass a cycle makes needless: queueing idle writes, and noting which registers changed.
 _SHORTCUTS = (
