@@ -1,10 +1,53 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: types
+.PHONY: demo test test-slow lint types bench system-tools
+
+demo: .venv/with-nothing
+	$(BIN)/rbfhil paper
+
+test: .venv/with-test system-tools
+	$(PYTEST) -m "not slow"
+
+# Verilator goes last on the PATH, since conda-forge puts its own Python and make beside it.
+test-slow: .venv/with-test,ice40,ecp5,gowin system-tools .tools/bin/verilator
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(PYTEST) -m slow
+
+lint: types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
 
 # mypy cannot follow the mapping from folders to subpackages, so it reads a copy in package form.
-types:
+types: .venv/with-lint,test
 	@tree=$$(mktemp -d) && trap 'rm -rf $$tree' EXIT && \
 	cp -r app $$tree/rbfhil && cp -r model hdl sim boards $$tree/rbfhil && cd $$tree && \
-	$(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache rbfhil
+	$(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml \
+		--cache-dir $(CURDIR)/.mypy_cache rbfhil
+
+bench: .venv/with-bench system-tools .tools/bin/verilator
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/python bench/speed.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each of these files records that rbfhil is installed with the extras in its name.
+.venv/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".$(if $(filter nothing,$*),,[$*])"
+	@touch $@
+
+system-tools:
+	@command -v iverilog >/dev/null && command -v c++ >/dev/null || { \
+	echo "The tests need Icarus Verilog and a C++ compiler. Installing them from the system's packages."; \
+	if command -v apt-get >/dev/null; then \
+		$(SUDO) apt-get update && $(SUDO) apt-get install -y iverilog g++; \
+	elif command -v dnf >/dev/null; then $(SUDO) dnf install -y iverilog gcc-c++; \
+	elif command -v brew >/dev/null; then brew install icarus-verilog; \
+	else echo "No apt-get, dnf or brew was found. Install them yourself."; exit 1; fi; }
+
+.tools/bin/verilator:
+	@echo "Installing Verilator from conda-forge into .tools."
+	conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
+		{ echo "This needs micromamba, mamba or conda."; exit 1; }; \
+	$$conda create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge "verilator>=5.036"

@@ -1,25 +1,15 @@
 """Networks and campaigns that the tests share."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.chosen import Fault
 from rbfhil.model.faults import BIT_FAULTS
-from rbfhil.model.hardening import harden
 from rbfhil.model.network import Input, Network, Output, class_targets
-from rbfhil.model.paper import sine_training_set
 from rbfhil.model.rates import Rates
 from rbfhil.model.tally import Tally, score
-from rbfhil.model.training import train_plain
-
-
-@cache
-def paper_network(redundancy=9):
-    x, y = sine_training_set()
-    return harden(train_plain(x, y, goal=0.01, spread=0.5), x, y, redundancy, method="paper")
 
 
 def random_case(seed, inputs, outputs, groups, rows, classifier=False, most_copies=3):

@@ -1,0 +1,103 @@
+"""The commands predict, campaign, compare, paper and doctor, as a user runs them."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from cli_runner import rbfhil
+from paper_values import CENTERS, TABLE, TEST_X, paper_network
+
+from rbfhil import Network
+from rbfhil.cli import COMMANDS, campaign_options
+from rbfhil.model.faults import BIT_FAULTS, KINDS
+
+
+def test_help_lists_every_command_without_loading_numpy():
+    program = (
+        "import sys; from rbfhil.cli import main; main(['--help'], standalone_mode=False);"
+        "assert 'numpy' not in sys.modules"
+    )
+    text = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert all(f"\n  {name} " in text.stdout for name in COMMANDS)
+
+
+def test_the_command_line_offers_the_campaigns_that_the_model_has():
+    assert set(campaign_options.FAULT_KINDS) == set(KINDS)
+    assert set(campaign_options.BIT_FAULTS) == set(BIT_FAULTS)
+
+
+def test_predict_writes_the_same_csv_from_fixed_and_rtl(sine):
+    floating, fixed, rtl = (
+        rbfhil("predict", *sine, "--on", on).stdout for on in ("float", "fixed", "rtl")
+    )
+    assert fixed == rtl != floating
+    for text, error in ((floating, 1e-12), (fixed, 1e-3)):
+        header, *rows = text.splitlines()
+        assert header == "y"
+        np.testing.assert_allclose(
+            np.array(rows, float), paper_network().predict(TEST_X)[:, 0], atol=error
+        )
+
+
+def test_campaign_gives_the_same_integer_sum_on_fixed_and_rtl(sine):
+    fixed, rtl, exact = (
+        json.loads(
+            rbfhil("campaign", *sine, "--faults", "single-neuron", "--on", on, "--json").stdout
+        )
+        for on in ("fixed", "rtl", "exact")
+    )
+    assert (fixed["faults"], fixed["trials"], fixed["samples"]) == ("single-neuron", 36, 100)
+    assert (rtl["backend"], rtl["sse"], rtl["mse"]) == ("cxxrtl", fixed["sse"], fixed["mse"])
+    assert isinstance(fixed["sse"], int)
+    assert [fixed["mse"], exact["mse"]] == pytest.approx([TABLE[9][2]] * 2, rel=1e-3)
+
+
+def test_compare_says_what_it_covered(sine):
+    result = rbfhil("compare", *sine, "--trials", 30, "--rows", 9)
+    assert result.exit_code == 0
+    assert result.stdout.count(" equal\n") == 11
+    assert "30 of 912" in result.stdout
+    assert "9 of 100" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "on", ["icarus", "amaranth", pytest.param("verilator", marks=pytest.mark.slow)]
+)
+def test_waveforms_are_written_on_request(sine, tmp_path, on):
+    waves = tmp_path / "run.vcd"
+    options = "--faults", "none", "--rows", 2, "--lanes", 1, "--waves", waves
+    assert rbfhil("compare", *sine, "--on", on, *options).exit_code == 0
+    text = waves.read_text()
+    assert "$enddefinitions" in text
+    assert "exponent" in text
+
+
+def test_paper_reproduces_the_table_on_the_models_and_the_rtl(tmp_path):
+    result = rbfhil("paper", "-o", tmp_path, "--json")
+    report = json.loads(result.stdout)
+    found = {(m["method"], m["redundancy"], m["measure"]): m for m in report["measurements"]}
+
+    assert (result.exit_code, report["equal"]) == (0, True)
+    for redundancy, (copies, *errors) in TABLE.items():
+        network = Network.load(tmp_path / f"paper-r{redundancy}.json")
+        assert network.copies.tolist() == list(copies)
+        assert network.centers[:, 0] == pytest.approx(CENTERS)
+        for measure, error in zip(("Ew", "Eo", "Ea"), errors, strict=True):
+            m = found["paper", redundancy, measure]
+            assert m["float_mse"] == pytest.approx(error, rel=0.015 if measure == "Ea" else 1e-3)
+            assert m["rtl"]["device_mse"] == m["rtl"]["model_mse"]
+    paper, tuned = (found[method, 9, "Ea"]["rtl"]["device_mse"] for method in ("paper", "tuned"))
+    assert paper / tuned > 2.2
+    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_doctor_says_how_to_get_what_is_missing(monkeypatch):
+    assert "--on rtl uses cxxrtl" in rbfhil("doctor").stdout
+    monkeypatch.setenv("PATH", "")
+    text = rbfhil("doctor").stdout
+    assert "apt install iverilog" in text
+    assert "--on rtl uses amaranth" in text

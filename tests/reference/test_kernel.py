@@ -1,0 +1,68 @@
+"""The compiled kernel against the NumPy reference, however the work is cut up."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from networks import every_campaign, random_case, reference_tally
+from strategies import campaigns
+
+from rbfhil import Campaign, On, run
+from rbfhil.model.fixed import FixedBackend
+from rbfhil.model.pieces import Plan
+from rbfhil.model.tally import Tally, trial_blocks
+
+
+@settings(max_examples=200)
+@given(st.data(), st.integers(8, 20), st.integers(1, 6))
+def test_the_kernel_equals_the_reference(data, bits, lanes):
+    campaign = data.draw(campaigns(bits, lanes, inputs=19, outputs=4, units=14, rows=12, trials=6))
+    blocks, rows = trial_blocks(campaign.trial_range, 2), range(campaign.samples)
+    assert (
+        FixedBackend().tally(campaign, blocks, rows).differences(reference_tally(campaign, blocks))
+        == []
+    )
+    trial = campaign.trial_range[-1]
+    words, _ = campaign.quantised.infer(
+        campaign.sample_words(rows)[0], campaign.trial_faults(trial)
+    )
+    np.testing.assert_array_equal(FixedBackend().outputs(campaign, trial, rows), words)
+
+
+@pytest.mark.parametrize("classifier", [False, True])
+def test_rows_beyond_one_tile_equal_the_reference(classifier):
+    for campaign in every_campaign(*random_case(1, 6, 3, 3, rows=600, classifier=classifier)):
+        blocks = trial_blocks(campaign.trial_range[:200][-40:], 3)
+        found = FixedBackend().tally(campaign, blocks, range(600))
+        assert found.differences(reference_tally(campaign, blocks)) == []
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 30), st.integers(1, 40), st.sampled_from(["universal", "single-bit"]))
+def test_pieces_add_up_to_the_whole(rows_each, trials_each, faults):
+    campaign = Campaign(*random_case(5, 2, 2, 3, rows=23), faults)
+    blocks = np.array([[0, 1], [1, 9], [20, 37], [90, 95]])
+    plan, total = Plan(blocks, 23, rows_each, trials_each), Tally.empty(blocks, 2)
+    pieces = list(plan)
+    for piece in reversed(pieces):
+        total.absorb(FixedBackend().tally(campaign, *piece))
+    assert len(pieces) == len(plan)
+    assert total.differences(FixedBackend().tally(campaign, blocks, range(23))) == []
+
+
+def test_a_sum_of_squares_beyond_64_bits_is_exact():
+    network, x, _ = random_case(0, 1, 1, 2, rows=3000)
+    campaign = Campaign(network, x, np.full(3000, 1e4), "none", bits=20, max_rounding=1e9)
+    z, targets = campaign.sample_words(range(3000))
+    expected = sum(int(error) ** 2 for error in (campaign.quantised.infer(z)[0] - targets).flat)
+    assert run(campaign).sse == expected > 2**64
+
+
+@pytest.mark.parametrize("backend", ["fixed", "float"])
+def test_the_number_of_jobs_changes_nothing(backend):
+    campaign = Campaign(*random_case(2, 3, 2, 10, rows=2500), trials=300)
+    alone, shared = (run(campaign, On(backend, jobs=jobs)) for jobs in (1, 3))
+    assert alone.tally.differences(shared.tally) == []
+    assert alone.mse != run(replace(campaign, seed=1), backend).mse

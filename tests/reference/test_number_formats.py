@@ -1,0 +1,93 @@
+"""The fixed-point format against real arithmetic, and its refusals."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from networks import random_case
+from paper_values import paper_network
+
+from rbfhil import Campaign, Input, InputError, Network, Output, predict, run
+from rbfhil.model.formats import WORD_SIZES, hidden_table, number_format
+from rbfhil.model.quantise import quantise
+from rbfhil.model.sites import by_role
+
+
+@pytest.mark.parametrize("bits", WORD_SIZES)
+def test_the_table_follows_the_exponential_down_to_zero(bits):
+    fmt = number_format(bits)
+    table, step = hidden_table(fmt), 2.0**-fmt.exponent_fraction_bits
+    true = fmt.one * np.exp2(-(np.arange(2**bits) + 1) * step)
+    assert np.abs(table - true).max() < 1.5 + 0.5 * fmt.one * step
+    assert (table[-1], table.min()) == (0, 0)
+    assert table.max() <= fmt.one
+
+
+@pytest.mark.parametrize(("bits", "error"), [(12, 1e-2), (16, 7e-4), (20, 7e-5)])
+@pytest.mark.parametrize("seed", range(4))
+def test_each_output_follows_float_whatever_its_scale(seed, bits, error):
+    network, x, _ = random_case(seed, inputs=1 + 3 * seed, outputs=3, groups=20, rows=300)
+    exact = network.predict(x)
+    errors = (predict(network, x, bits=bits) - exact) / exact.std(axis=0)
+    assert np.sqrt((errors**2).mean(axis=0)).max() < 2 * error
+
+
+def test_copies_sum_to_their_group_and_the_largest_fills_its_word():
+    network = replace(random_case(0, 2, 2, 5, rows=1)[0], copies=np.array([1, 2, 3, 7, 4]))
+    quantised = quantise(network)
+    weights = by_role(quantised.sites, quantised.words)[2]
+    sums = np.add.reduceat(weights, np.cumsum(network.copies) - network.copies)
+    wanted = network.weights * network.output_scales / quantised.output_steps * 32768 / 32767
+    np.testing.assert_array_equal(sums, np.rint(wanted))
+    assert np.abs(weights).max(axis=0) * 1.25 == pytest.approx([32767] * 2, abs=5)
+
+
+def one_unit(center=0.0, gamma=1.0, weight=1.0, bias=0.0, low=-1.0, high=1.0):
+    inputs = (Input("x", 0, 1, low, high),)
+    return Network(inputs, (Output("y"),), [[center]], [gamma], [[weight]], [bias], [1])
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        one_unit(weight=0),
+        one_unit(weight=0, bias=7),
+        one_unit(weight=1e-30),
+        one_unit(weight=1e30, bias=-3e31),
+        one_unit(gamma=1e-3),
+        one_unit(gamma=1e4),
+        one_unit(low=0, high=0),
+        one_unit(center=2e6, gamma=1e-12, low=1e6, high=3e6),
+    ],
+)
+def test_unusual_networks_run_faithfully(network):
+    x = np.linspace(network.inputs[0].min, network.inputs[0].max, 2001)
+    exact = network.predict(x)
+    np.testing.assert_allclose(predict(network, x), exact, atol=4e-3 * np.abs(exact).max())
+
+
+def test_targets_far_beyond_the_weights_are_still_scored():
+    x = np.linspace(-1, 1, 50)
+    campaign = Campaign(one_unit(weight=1e-4), x, 100 * x, "none")
+    assert run(campaign).mse == pytest.approx(run(campaign, "float").mse, rel=1e-5)
+
+
+def test_cancelling_weights_are_refused_with_the_remedy():
+    centers, weights = [[0.0], [1e-7]], [[4e7], [-4e7]]
+    network = replace(one_unit(), centers=centers, gammas=[1, 1], weights=weights, copies=[1, 1])
+    with pytest.raises(InputError, match=r"cannot carry this network.*4e\+07.*--method tuned"):
+        predict(network, [0.5])
+
+
+def test_a_gaussian_too_narrow_for_the_range_is_refused():
+    with pytest.raises(InputError, match=r"too narrow.*scaled inputs"):
+        predict(one_unit(center=1000, low=990, high=1010), [1000.0])
+
+
+def test_a_row_beyond_the_format_is_refused_by_number_and_one_just_outside_the_range_runs():
+    network = paper_network(9)
+    assert predict(network, [-1.0, 7.0]) == pytest.approx(network.predict([-1.0, 7.0]), abs=1e-3)
+    x = np.zeros(5000)
+    x[4321] = 40
+    with pytest.raises(InputError, match="Row 4322: input 'x' is 40"):
+        predict(network, x)

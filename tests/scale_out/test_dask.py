@@ -1,0 +1,76 @@
+"""A real Dask scheduler and two workers, each a process on loopback."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+from distributed import Client
+from networks import random_case
+from paper_values import TEST_X, TEST_Y, paper_network
+
+from rbfhil import Campaign, On, ToolError, run
+
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    contact = "--scheduler-file", folder / "scheduler.json"
+    with ExitStack() as stack:
+
+        def start(role, *options):
+            command = sys.executable, "-m", f"distributed.cli.dask_{role}", *LOOPBACK, *contact
+            process = subprocess.Popen([*command, *options], cwd=folder, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with Client(scheduler_file=str(contact[1]), timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client, workers
+
+
+def tasks_done(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.mark.parametrize(
+    ("backend", "trials"), [("fixed", 200_000), ("float", 20_000), ("cxxrtl", 1500)]
+)
+def test_a_cluster_gives_the_local_result(cluster, backend, trials):
+    client, _ = cluster
+    campaign = Campaign(paper_network(9), TEST_X, TEST_Y, trials=trials)
+    before = tasks_done(client)
+    remote = run(campaign, On(backend, scheduler=client.scheduler.address))
+    assert remote.tally.differences(run(campaign, On(backend, jobs=1)).tally) == []
+    assert all(count > before[worker] for worker, count in tasks_done(client).items())
+
+
+def test_the_result_is_the_same_when_a_worker_dies(cluster):
+    client, workers = cluster
+    campaign = Campaign(*random_case(0, 4, 2, 20, rows=2500), trials=20_000)
+
+    def kill_one_early(done, total):
+        if done == 3 and total > 20:
+            workers[0].kill()
+
+    remote = run(campaign, On(scheduler=client.scheduler.address), progress=kill_one_early)
+    assert workers[0].wait(timeout=10) != 0
+    assert remote.tally.differences(run(campaign).tally) == []
+
+
+def test_an_address_that_is_none_is_explained():
+    with pytest.raises(ToolError, match="No Dask scheduler answers"):
+        run(Campaign(paper_network(), TEST_X, TEST_Y), On(scheduler="nonsense://127.0.0.1"))
+
+
+@pytest.mark.parametrize("backend", ["icarus", pytest.param("amaranth", marks=pytest.mark.slow)])
+def test_local_jobs_share_a_slow_simulator(backend):
+    network, x, y = random_case(0, 1, 1, 1, rows=1030, most_copies=1)  # two chunks of rows
+    campaign = replace(Campaign(network, x, y, lanes=1), trials=2)
+    assert run(campaign, On(backend, jobs=2)).tally.differences(run(campaign).tally) == []
