@@ -84,7 +84,8 @@ def _attempts(
 
     def allowed(errors: Floats) -> Floats:
         """Finite, even for an infinite factor."""
-        return np.minimum(error_factor * np.maximum(errors, 1e-300), errors + 1e6 * variances)
+        raised = error_factor * np.maximum(errors, 1e-300)
+        return np.asarray(np.minimum(raised, errors + 1e6 * variances))
 
     caps = allowed(scaled_errors(network, z, targets, "none"))
     if Box.around(network, z).fits_format:
