@@ -20,9 +20,9 @@ from rbfhil.rounds import Round, Rounds
 
 logger = logging.getLogger(__name__)
 
-#: Work between two saves; more where that keeps saving within `_SAVING_SHARE` of the time.
+#: Work between two saves; more where that keeps saving within `SAVING_SHARE` of the time.
 SECONDS_BETWEEN = 1.0
-_SAVING_SHARE = 0.05
+SAVING_SHARE = 0.05
 
 
 class _Document(Schema):
@@ -74,7 +74,7 @@ class Checkpoint:
         document = {"format": "rbfhil-checkpoint", "version": 1, "campaign": self._identity}
         checked = {"state_digest": digest(to_json(state)), "state": state}
         write_text(self._path, to_json(document | checked))
-        self._due = began + max(SECONDS_BETWEEN, (time.monotonic() - began) / _SAVING_SHARE)
+        self._due = began + max(SECONDS_BETWEEN, (time.monotonic() - began) / SAVING_SHARE)
 
     def resume(self) -> Round | None:
         if self._path is None or not self._path.exists():

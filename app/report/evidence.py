@@ -1,6 +1,7 @@
 """The campaigns behind a report."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -9,7 +10,7 @@ import numpy as np
 
 from rbfhil.boards.summary import Summary
 from rbfhil.campaigns import fault_free_twin, run, without_faults
-from rbfhil.comparison import Comparison, compare
+from rbfhil.comparison import Comparison, compare, open_device
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.errors import InputError
@@ -30,7 +31,7 @@ BIT_ERROR_RATES = np.logspace(-5, -1, 9)
 RATE_FACTORS = np.logspace(-2, 0.5, 11)
 
 #: What one campaign on the model, and the whole comparison, may take by the runner's guess.
-_CAMPAIGN_SECONDS, _COMPARISON_SECONDS = 1.0, 3.0
+_CAMPAIGN_SECONDS, COMPARISON_SECONDS = 1.0, 3.0
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_TRIALS = 100, 2000, 200
 _BAND_ROWS, _BAND_TRIALS = 200, 400
 _VALUES_AT_ONCE = 1 << 16
@@ -89,32 +90,32 @@ def gather(
 ) -> Evidence:
     if rows is not None and rows < 1:
         raise InputError(f"--rows must be 1 or more, not {rows}.")
-    trials = campaign.trials
+    trials = campaign.trials if campaign.kind.is_random else None
     campaign = replace(without_faults(campaign), bit_fault="flip")
     if build is not None:
         campaign = _as_built(campaign, build)
     networks = _networks(campaign, before)
-    steps = 2 + len(networks) * (len(CAMPAIGNS) + len(BIT_ERROR_RATES))
-    done = count(1)
-
-    def advance() -> None:
-        progress(next(done), steps)
-
-    with Runner(on) as device:
+    with open_device(on) as device:
         campaign = device.settle(campaign)
-    comparison = compare(campaign, on, seconds=_COMPARISON_SECONDS)
-    advance()
-    with Runner(On(jobs=on.jobs)) as model:
+    steps, done = 1 + len(networks) * (len(CAMPAIGNS) + len(BIT_ERROR_RATES)), count(1)
+
+    # The model's campaigns run while a simulator is being compiled.
+    with ThreadPoolExecutor(1) as aside, Runner(On(jobs=on.jobs)) as model:
         sized = _sized(model, campaign, rows, trials)
+        comparing = aside.submit(compare, campaign, on, seconds=COMPARISON_SECONDS)
+
+        def advance() -> None:
+            if comparing.done():
+                comparing.result()  # a missing tool ends the report now
+            progress(next(done), steps)
+
         designs = tuple(
             _design(label, replace(sized, network=network), model, advance)
             for label, network in networks.items()
         )
         sensitivity = _sensitivity(designs[-1].results["single-bit"], model)
-    advance()
-    return Evidence(
-        sized, campaign.samples, designs, before is not None, comparison, sensitivity, build
-    )
+        given, comparison = before is not None, comparing.result()
+    return Evidence(sized, campaign.samples, designs, given, comparison, sensitivity, build)
 
 
 def _as_built(campaign: Campaign, build: Summary) -> Campaign:
@@ -131,6 +132,7 @@ def _as_built(campaign: Campaign, build: Summary) -> Campaign:
 
 def _networks(campaign: Campaign, before: Network | None) -> dict[str, Network]:
     network = campaign.network
+    replace(campaign, faults="universal").check_range()
     if before is None and not network.redundancy:
         return {"This network": network}
     if before is None:
@@ -145,7 +147,6 @@ def _networks(campaign: Campaign, before: Network | None) -> dict[str, Network]:
             "The network before hardening must have the same inputs, outputs and classes as the "
             "hardened one, in the same order."
         )
-    replace(campaign, faults="universal").check_range()
     try:
         replace(campaign, network=before, faults="universal").check_range()
     except InputError as error:
@@ -186,7 +187,7 @@ def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[]
         return found
 
     results = {name: result(faults=name) for name in CAMPAIGNS}
-    on_curve = partial(result, faults="bit-errors", trials=len(universal.trial_range) // 3 + 2)
+    on_curve = partial(result, faults="bit-errors", trials=max(2, len(universal.trial_range) // 2))
     curve = [on_curve(rates=replace(universal.rates, ber=ber)) for ber in BIT_ERROR_RATES]
     return Design(label, results, _band(universal, model), _by_rate_factor(universal), curve)
 

@@ -147,9 +147,9 @@ def _rates(evidence: Evidence) -> Figure:
 
 def _sensitivity(evidence: Evidence) -> Figure:
     sites, bits = evidence.campaign.sites, evidence.campaign.bits
-    centers, gammas, weights, _ = by_role(sites, evidence.sensitivity.T)
+    centers, gammas, weights, _ = by_role(sites, np.abs(evidence.sensitivity.T))
     maps = {"Centre": centers.mean(axis=2), "Gamma (width)": gammas, "Weight": weights.mean(axis=2)}
-    highest = max(max(each.max() for each in maps.values()), 0) or 1.0
+    highest = max(each.max() for each in maps.values()) or 1.0
     scale = LogNorm(highest / 10**_DECADES_MAPPED, highest)
 
     figure = Figure(figsize=(_WIDTH, float(np.clip(1.4 + 0.14 * sites.units, 3, 6.5))))
@@ -170,7 +170,7 @@ def _sensitivity(evidence: Evidence) -> Figure:
         for axes in panels:
             axes.hlines(np.cumsum(copies)[:-1] - 0.5, -0.5, bits - 0.5, color="white", lw=1)
     bar = figure.colorbar(
-        image, ax=panels, label="added mean squared error", extend="min", pad=0.02
+        image, ax=panels, label="change in mean squared error", extend="min", pad=0.02
     )
     bar.ax.yaxis.set_major_formatter(lambda value, _: number(value))
     return figure

@@ -1,0 +1,103 @@
+"""A campaign that is stopped resumes to the same result."""
+
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from cli_runner import assert_refused, rbfhil
+from networks import random_case
+
+from rbfhil import Campaign, InputError, On, Rates, checkpoint, load_result, run, runner
+from rbfhil.model.pieces import Plan
+
+
+def stop(done, total):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("length", [("--trials", 2_000_000), ("--precision", "0.25%")])
+def test_a_killed_command_resumes_to_the_same_result(files, tmp_path, length):
+    output, saved = tmp_path / "result.json", tmp_path / "result.json.checkpoint"
+    command = "campaign", *files, *length, "--json"
+    arguments = [sys.executable, "-m", "rbfhil", *map(str, command), "--jobs", "1", "-o", output]
+    with subprocess.Popen(arguments) as process:
+        while not saved.exists() and process.poll() is None:
+            time.sleep(0.002)
+        process.kill()
+    assert not output.exists()
+
+    resumed = rbfhil(*command, "-o", output)
+
+    assert "Resuming" in resumed.stderr
+    assert json.loads(resumed.stdout) == json.loads(rbfhil(*command).stdout)
+    assert load_result(output).figures == json.loads(resumed.stdout)
+    assert not saved.exists()
+
+
+@pytest.mark.parametrize("backend", ["fixed", "float"])
+@pytest.mark.parametrize("options", [{}, {"precision": 0.01, "every_trial": True}])
+def test_stopping_after_every_piece_changes_nothing(case, tmp_path, monkeypatch, backend, options):
+    def small_pieces(device, campaign, blocks):
+        return Plan(blocks, campaign.samples, rows_each=12, trials_each=25)
+
+    monkeypatch.setattr(runner, "plan_work", small_pieces)
+    campaign, on = Campaign(*case, trials=110, first_trial=5), On(backend, jobs=1)
+    stops, result = 0, None
+    while result is None:
+        try:
+            result = run(campaign, on, checkpoint=tmp_path / "saved", progress=stop, **options)
+        except KeyboardInterrupt:
+            stops += 1
+            assert stops < 20
+
+    unbroken = run(campaign, on, **options)
+    assert stops >= 10
+    assert result.to_dict() == unbroken.to_dict()
+    np.testing.assert_equal(result.every_trial, unbroken.every_trial)
+
+
+def test_the_checkpoint_follows_the_work(case, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(checkpoint, "SAVING_SHARE", np.inf)
+    path, seen = tmp_path / "saved", []
+
+    def look(done, total):
+        seen.append(path.read_bytes())
+
+    run(Campaign(*case, trials=200), precision=0.01, checkpoint=path, progress=look)
+    assert len(set(seen)) == len(seen) > 3
+
+
+def test_the_checkpoint_of_another_campaign_is_refused_and_kept(case, tmp_path):
+    campaign, path = Campaign(*case, trials=100), tmp_path / "saved"
+    run(campaign, checkpoint=path)
+    kept = path.read_bytes()
+    other_network = random_case(4, inputs=2, outputs=2, groups=4, rows=1)[0]
+    for difference, other, options in [
+        ("seed", replace(campaign, seed=1), {}),
+        ("trials", replace(campaign, trials=101), {}),
+        ("rates", replace(campaign, rates=Rates(open=0.1)), {}),
+        ("tolerance", replace(campaign, tolerance=1.0), {}),
+        ("data", replace(campaign, y=campaign.y[::-1]), {}),
+        ("network", replace(campaign, network=other_network), {}),
+        ("backend", campaign, {"on": "float"}),
+        ("precision", campaign, {"precision": 0.5}),
+    ]:
+        with pytest.raises(InputError, match=rf"another campaign: it differs in {difference}\."):
+            run(other, checkpoint=path, **options)
+    assert path.read_bytes() == kept
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:-50], lambda text: text.replace('"masked": [', '"masked": [1, ')]
+)
+def test_a_damaged_checkpoint_is_refused(case, files, tmp_path, damage):
+    path = tmp_path / "saved"
+    run(Campaign(*case), checkpoint=path)
+    path.write_text(damage(path.read_text()))
+    assert_refused(rbfhil("campaign", *files, "--checkpoint", path), "not a usable checkpoint")
+    assert path.exists()

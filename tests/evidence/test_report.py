@@ -1,0 +1,129 @@
+"""The report, as a reader gets it."""
+
+import html
+import re
+from base64 import b64decode
+from dataclasses import asdict, replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from cli_runner import assert_refused, rbfhil
+from networks import random_case
+
+from rbfhil import Campaign, Fault, run, write_report
+from rbfhil.boards.board import load_board
+from rbfhil.boards.summary import SUMMARY_FILE, Summary
+from rbfhil.hdl import datapath
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.model.exact import expected_mse
+from rbfhil.model.sites import weight_site
+from rbfhil.report import evidence as gathering
+from rbfhil.report.findings import change
+from rbfhil.wording import number
+
+ODD_NAME = "<b>$\\cost{ & 価格$\x01"
+
+
+@pytest.fixture(autouse=True)
+def _brief_comparison(monkeypatch):
+    monkeypatch.setattr(gathering, "COMPARISON_SECONDS", 0.01)
+
+
+def words(page):
+    body = page.read_text(encoding="utf-8").partition("<body>")[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
+
+
+def write_build(folder, network):
+    summary = Summary(
+        board=load_board("icebreaker"),
+        geometry=asdict(Geometry.for_network(network, lanes=1)),
+        bitstream="top.bin",
+        lanes=1,
+        clock_mhz=30,
+        fmax_mhz=33.25,
+        used={"cells": 4321, "dsps": 5, "rams": 17},
+        latency_cycles=40,
+        inferences_per_second=2e6,
+    )
+    folder.mkdir()
+    (folder / SUMMARY_FILE).write_text(summary.model_dump_json())
+    return folder
+
+
+def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
+    network, x, y = random_case(2, inputs=1, outputs=1, groups=3, rows=4)
+    network = replace(network, outputs=(replace(network.outputs[0], name=ODD_NAME),))
+    campaign, page = Campaign(network, x, y, trials=60), tmp_path / "report.html"
+    build = write_build(tmp_path / "build", network)
+
+    evidence = write_report(campaign, page, "icarus", build=build, title=ODD_NAME)
+
+    text, source = words(page), page.read_text(encoding="utf-8")
+    first_screen = text.partition("Errors without and with the redundant copies")[0]
+    assert "The model matches the simulated hardware to the bit" in first_screen
+    assert "configuration memory, in the control logic and in the output adder" in first_screen
+    assert "After hardening" not in text
+    assert "logic cells4,3215,280" in text
+    assert "33.25 MHz" in text
+    assert "each of 1 lane stuck" in text
+
+    lone = replace(network, copies=np.ones(3, int))
+    for design, each in zip(evidence.designs, (lone, network), strict=True):
+        assert number(run(replace(campaign, network=each)).mse) in text
+        assert design.by_rate_factor[1.0] == pytest.approx(expected_mse(each, x, y, "universal"))
+    flip = run(Campaign(network, x, y, "chosen", chosen=[Fault("weight", "flip", bit=14)]))
+    added = evidence.sensitivity[weight_site(campaign.sites, 0, 0), 14]
+    assert added == pytest.approx(flip.mse - flip.fault_free_mse)
+
+    assert ODD_NAME in first_screen
+    links = re.findall(r'(?:src|href)="([^"]*)"', source)
+    assert all(link.startswith(("data:image/svg+xml;base64,", "#")) for link in links)
+    fit, _, _ = (ElementTree.fromstring(b64decode(a.split(",")[1])) for a in links if a[0] != "#")
+    assert ODD_NAME[:-1] in "".join(fit.itertext())
+
+
+def test_a_classifier_without_copies_is_reported_alone(tmp_path):
+    case = random_case(0, inputs=2, outputs=3, groups=2, rows=9, classifier=True, most_copies=1)
+    page = tmp_path / "report.html"
+    evidence = write_report(Campaign(*case, trials=20, lanes=1), page, "icarus", rows=5)
+
+    assert len(evidence.designs) == 1
+    for phrase in ("no redundant copies", "5 of the 9 rows", "Accuracy", "No build was given"):
+        assert phrase in words(page)
+
+
+def test_wrong_gateware_gets_a_plain_verdict_and_exit_code(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("RBFHIL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(datapath, "vote", lambda first, second, third: first ^ second)
+    options = "--on", "icarus", "--lanes", 1, "--trials", 10, "--jobs", 1, "--before", files[0]
+    result = rbfhil("report", *files, *options, "-o", tmp_path / "report.html")
+
+    assert result.exit_code == 1
+    text = words(tmp_path / "report.html")
+    assert "The model differs from the simulated hardware" in text
+    assert "Errors before and after hardening" in text
+    assert "matches" not in text
+
+
+def test_a_change_is_claimed_only_beyond_chance_and_for_all_sites(case):
+    network, x, y = case
+    doubled = replace(network, copies=2 * network.copies)
+    one, other = (run(Campaign(*case, trials=50, seed=seed)) for seed in (0, 1))
+    assert change(one, other).direction == "same"
+    few, many = (run(Campaign(n, x, n.predict(x), "single-neuron")) for n in (network, doubled))
+    # Each fault adds a quarter as much, and there are twice as many.
+    assert change(few, many) == ("better", "2.0\N{MULTIPLICATION SIGN} lower")
+    assert change(many, few).direction == "worse"
+
+
+def test_what_does_not_belong_together_is_refused(files, tmp_path):
+    other = random_case(0, inputs=1, outputs=1, groups=1, rows=1)[0]
+    other.save(tmp_path / "other.json")
+    report = "report", *files, "-o", tmp_path / "report.html"
+    assert_refused(rbfhil(*report, "--before", tmp_path / "other.json"), "same inputs")
+    assert_refused(rbfhil(*report, "--build", write_build(tmp_path / "build", other)), "holds")
+    assert_refused(rbfhil(*report, "--build", tmp_path), "holds no build")
+    assert_refused(rbfhil(*report, "--on", "float"), "is a model")
+    assert not (tmp_path / "report.html").exists()
