@@ -6,6 +6,7 @@ Both are lines for `$readmemh`, whose fields are whole hexadecimal digits split 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,11 +48,15 @@ class Vectors:
     sound_rows: int = 0
     trials: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
+    def command_widths(self) -> dict[str, int]:
+        return {name: place.width for name, place in command_layout(self.design.geometry)}
+
+    @cached_property
     def payload_bits(self) -> int:
         """Of a line of stimulus, which holds a transfer or a fault command."""
         design = self.design
-        command = command_layout(design.geometry).size if design.fault_registers else 0
+        command = sum(self.command_widths.values()) if design.fault_registers else 0
         return 4 * digits(max(design.transfer_layout.size, command))
 
     def add_step(self, step: Step, payload: int, remark: str = "") -> None:
@@ -96,8 +101,8 @@ class Vectors:
             self.expected.append(f"{tlast:d}_{user}_{_hex(int(word), OUTPUT_FIELD_BITS)}")
 
     def command(self, remark: str = "", **values: int) -> None:
-        layout = command_layout(self.design.geometry)
-        payload = _pack((values.get(name, 0) for name, _ in layout), (f.width for _, f in layout))
+        widths = self.command_widths
+        payload = _pack((values.get(name, 0) for name in widths), widths.values())
         self.add_step(Step.FAULT, payload, remark)
 
 

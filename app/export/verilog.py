@@ -23,7 +23,7 @@ _SCRIPT = (
     'setattr -mod -set keep_hierarchy "yes" *.lane_* *.bias_*',
     "write_verilog -noparallelcase core.v",
 )
-_INITIALISED = re.compile(r"^  reg ((?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$", re.MULTILINE)
+_INITIALISED = re.compile(r"^  reg ((?:signed )?(?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$", re.MULTILINE)
 
 
 def gateware_modules(core: StreamCore, name: str) -> str:
