@@ -59,7 +59,7 @@ def _memories(geometry: Geometry) -> Iterator[_Memories]:
 
     yield _Memories(1, BUFFER_BYTES, 8)
     yield _Memories(2, 2**DRIFT_INDEX_BITS, DRIFT_BITS)
-    yield _Memories(1, geometry.sites.total, bits)
+    yield _Memories(1, geometry.sites.total, bits, in_blocks=True)
     yield _Memories(columns, geometry.sample_words, bits)
     yield _Memories(2, geometry.sample_words, word)
     yield _Memories(BIAS_COPIES, stored(outputs, slots=1), bits, geometry.compact or None)

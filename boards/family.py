@@ -43,6 +43,7 @@ class OpenFlow:
 
     #: The pip packages whose versions could change a bitstream.
     distributions: tuple[str, ...]
+    #: A Yosys script, with a place for the `{options}` of its synthesis command.
     synthesis: str
     place_and_route: Step
     #: The option that makes nextpnr write what `pack` reads.

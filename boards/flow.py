@@ -34,7 +34,8 @@ class Flow:
     def synthesise(self) -> Path:
         """The folder with the `NETLIST`."""
         verilog = self.project[f"{TOP}.v"]
-        script = f"read_verilog {TOP}.v; {self.steps.synthesis} -top {TOP} -json {NETLIST}"
+        synthesis = self.steps.synthesis.format(options=f"-top {TOP} -json {NETLIST}")
+        script = f"read_verilog {TOP}.v; {synthesis}"
 
         def run(folder: Path) -> None:
             logger.info("Synthesising.")

@@ -25,8 +25,9 @@ def open_netlist(
         raise InputError(f"The {board.title} is synthesised by Vivado, so it has no netlist here.")
     ICARUS.require()
     source = core_verilog(geometry).read_bytes()
+    synthesis = flow.synthesis.format(options=f"{flow.modelled_cells_only} -top {CORE_NAME}")
     script = (
-        f"read_verilog core.v; {flow.synthesis} {flow.modelled_cells_only} -top {CORE_NAME}; "
+        f"read_verilog core.v; {synthesis}; "
         # Icarus would wake every reader of a wide wire for a change in any one bit.
         "splitnets; opt_clean -purge; write_verilog -noattr netlist.v"
     )
