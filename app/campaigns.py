@@ -126,7 +126,7 @@ def predict(
     if as_on(on).backend in ("float", "exact"):
         return network.predict(x)
     rows = as_rows(x, len(network.inputs), "input")
-    no_target = network.output_offsets
+    no_target = network.output_offsets + network.output_scales * network.bias
     if network.classes is not None:
         no_target = class_targets(np.zeros(1, np.int64), len(network.outputs))[0]
     y = np.broadcast_to(no_target, (len(rows), len(no_target)))

@@ -156,7 +156,7 @@ class Lane(wiring.Component):
         return registered(m, product[: fmt.bits] | largest.replicate(fmt.bits), "exponent")
 
     def _gaussian(self, m: Module, exponent: Value) -> Value:
-        """`hidden_table` of the model, two cycles later."""
+        """`hidden_word` of the model, two cycles later."""
         fmt = self._geometry.format
         low_bits, coarse, correction = power_tables(fmt)
         fraction = exponent[: fmt.exponent_fraction_bits]

@@ -27,12 +27,24 @@ def gamma_factors(gamma: Value, fmt: Format) -> tuple[Value, Value]:
     """A gamma word as a power of two, which scales distances, and a mantissa from 1 to 2."""
     hidden_one = 1 << fmt.mantissa_bits
     power = (gamma >> fmt.mantissa_bits) & ((1 << GAMMA_POWER_BITS) - 1)
-    return (1 << power) / (1 << fmt.distance_shift), 1.0 + (gamma & (hidden_one - 1)) / hidden_one
+    mantissa = hidden_one | gamma & (hidden_one - 1)
+    return (1 << power) * (1 / (1 << fmt.distance_shift)), mantissa * (1 / hidden_one)
 
 
 def exponent_word(distance: Value, power: Value, mantissa: Value, fmt: Format) -> Value:
     """`gamma * distance`, truncated. Past the largest word a hidden output is zero anyway."""
     return np.int32(np.fmin(np.floor(distance * power) * mantissa, 2.0 * fmt.one + 1))
+
+
+def fraction_power(exponent: Value, table: Value, fmt: Format) -> Value:
+    return table[exponent & np.uint32((1 << fmt.exponent_fraction_bits) - 1)]
+
+
+def hidden_word(exponent: Value, power: Value, fmt: Format) -> Value:
+    """`2^-exponent`, from the `fraction_power` of that exponent."""
+    # The masks change nothing, but show the compiler that 32-bit shifts will do.
+    whole = np.uint32(exponent >> (fmt.exponent_fraction_bits & 31)) & 31
+    return np.int32(np.uint32(power) >> whole)
 
 
 def vote(first: Value, second: Value, third: Value) -> Value:

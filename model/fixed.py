@@ -7,10 +7,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from rbfhil.model.arithmetic import apply_fault
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.formats import hidden_table
+from rbfhil.model.formats import power_table
 from rbfhil.model.kernel import new_trial, run_blocks
 from rbfhil.model.kernel_score import SSE_SPLIT, Scorer, new_scorer
-from rbfhil.model.kernel_units import TILE, new_units
+from rbfhil.model.kernel_units import TILE, aligned, new_units
 from rbfhil.model.network import winning_class
 from rbfhil.model.sites import by_role
 from rbfhil.model.tally import COUNTS, SIGNATURE_BITS, Tally
@@ -38,7 +38,7 @@ def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:
     if campaign.network.classes is not None:
         classes = _tiled(winning_class(targets)[:, None], np.int32)[:, 0].copy()
 
-    units = new_units(fmt, sites, hidden_table(fmt), _tiled(z, np.float64))
+    units = new_units(fmt, sites, power_table(fmt), _tiled(z, np.float64))
     scorer = new_scorer(
         quantised.bias_shift, campaign.tolerance_words, _tiled(targets, np.int32), classes, blocks
     )
@@ -57,4 +57,6 @@ def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:
 def _tiled(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """(rows, columns) as (tiles, columns, TILE)."""
     padded = np.pad(rows, ((0, -len(rows) % TILE), (0, 0)))
-    return np.array(padded.reshape(-1, TILE, rows.shape[1]).mT, dtype, order="C")
+    tiles = aligned((len(padded) // TILE, rows.shape[1], TILE), dtype)
+    tiles[:] = padded.reshape(-1, TILE, rows.shape[1]).mT
+    return tiles

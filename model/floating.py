@@ -28,7 +28,7 @@ class FloatBackend:
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally:
         total = Tally.empty(blocks, campaign.sites.outputs, bit_exact=False)
         trials = np.concatenate([np.arange(*block) for block in blocks])
-        samples = _Samples(campaign, rows)
+        samples = FloatRows(campaign, rows)
         targets = campaign.y[rows.start : rows.stop]
         classifier = campaign.network.classes is not None
         for batch, outputs in samples.faulty_outputs(trials):
@@ -38,11 +38,11 @@ class FloatBackend:
         return total
 
     def outputs(self, campaign: Campaign, trial: int, rows: range) -> Floats:
-        _, outputs = next(_Samples(campaign, rows).faulty_outputs(np.array([trial])))
+        _, outputs = next(FloatRows(campaign, rows).faulty_outputs(np.array([trial])))
         return np.asarray(outputs[0])
 
 
-class _Samples:
+class FloatRows:
     """Some rows of a campaign, with what their trials have in common."""
 
     def __init__(self, campaign: Campaign, rows: range) -> None:

@@ -86,11 +86,10 @@ def power_tables(fmt: Format) -> PowerTables:
 
 
 @cache
-def hidden_table(fmt: Format) -> NDArray[np.signedinteger]:
-    """The hidden output for every exponent word, as the gateware works it out from the tables."""
+def power_table(fmt: Format) -> NDArray[np.int32]:
+    """`2^-f` for every fraction f, as the gateware works it out from its two tables."""
     low_bits, coarse, correction = power_tables(fmt)
-    whole, fraction = np.divmod(np.arange(2**fmt.bits), 2**fmt.exponent_fraction_bits)
+    fraction = np.arange(2**fmt.exponent_fraction_bits)
     middle, low = np.divmod(fraction, 2**low_bits)
     top = fraction >> (fmt.exponent_fraction_bits - low_bits)
-    hidden: Ints = (coarse[middle] - correction[top << low_bits | low]) >> whole
-    return hidden.astype(np.int16 if fmt.bits <= 16 else np.int32)  # to stay in cache
+    return np.asarray(coarse[middle] - correction[top << low_bits | low], np.int32)

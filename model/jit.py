@@ -27,14 +27,8 @@ SOURCE_DIGEST = crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
 def step(function: FunctionT) -> FunctionT:
-    """Let kernels call `function`."""
+    """Let kernels call `function`. It is always inlined, as a call would copy whole tuples."""
     register_jitable(forceinline=True, **_OPTIONS)(function)
-    return function
-
-
-def stage(function: FunctionT) -> FunctionT:
-    """Let kernels call `function`, which is too large to copy into each caller."""
-    register_jitable(**_OPTIONS)(function)
     return function
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbfhil.model.arithmetic import apply_fault
+from rbfhil.model.arithmetic import apply_fault, fraction_power, hidden_word
 from rbfhil.model.faults import (
     FaultModel,
     Kind,
@@ -22,19 +22,20 @@ from rbfhil.model.faults import (
     open_mask,
     single_fault,
 )
-from rbfhil.model.jit import SOURCE_DIGEST, entry_point, stage, step
+from rbfhil.model.jit import SOURCE_DIGEST, entry_point, step
 from rbfhil.model.kernel_score import Scorer, finish_outputs, score_tile
 from rbfhil.model.kernel_units import (
+    ROWS_AT_ONCE,
     TILE,
     Array,
     Units,
-    add_products,
-    add_unit,
-    copy_rows,
+    add_stuck,
+    add_units,
+    aligned,
     find_distances,
-    find_hidden,
+    find_exponents,
 )
-from rbfhil.model.sites import gamma_site
+from rbfhil.model.sites import gamma_site, weight_site
 
 
 class Trial(NamedTuple):
@@ -47,6 +48,9 @@ class Trial(NamedTuple):
     #: For each unit, its stuck code, and whether the trial changes it at all.
     stuck: Array
     touched: Array
+    #: The same for a pass over the whole sound network.
+    none_stuck: Array
+    all_units: Array
     #: Room for a random word or a mask at each site.
     chance: Array
     choice: Array
@@ -68,15 +72,17 @@ def new_trial(
         words,
         stuck,
         touched=np.ones(len(stuck), np.bool_),
+        none_stuck=np.zeros_like(stuck),
+        all_units=np.ones(len(stuck), np.bool_),
         chance=np.empty(len(sound), np.uint32),
         choice=np.empty(len(sound), np.uint32),
-        sound_sums=np.empty((tiles, units.sites.outputs, TILE)),
-        sound_distance=np.empty((tiles, TILE)),
-        sound_hidden=np.empty((tiles, TILE), units.table.dtype),
+        sound_sums=aligned((tiles, units.sites.outputs, TILE)),
+        sound_distance=aligned((tiles, TILE)),
+        sound_hidden=aligned((tiles, TILE), units.table.dtype),
     )
 
 
-@stage
+@step
 def _draw_universal(state: Trial, units: Units, trial: int) -> None:
     model, sites, fmt, table = state.model, units.sites, units.fmt, state.drift_table
     sound, words, chance, choice = state.sound, state.words, state.chance, state.choice
@@ -91,7 +97,7 @@ def _draw_universal(state: Trial, units: Units, trial: int) -> None:
         words[site], state.stuck[unit] = sound[site], drawn_stuck(model, chance[site], choice[site])
 
 
-@stage
+@step
 def _draw_bit_errors(state: Trial, units: Units, trial: int) -> None:
     model, sound, words, hits = state.model, state.sound, state.words, state.chance
     for site in range(len(sound)):
@@ -104,7 +110,7 @@ def _draw_bit_errors(state: Trial, units: Units, trial: int) -> None:
         words[site] = apply_fault(sound[site], 0, clear, flip, units.fmt)
 
 
-@stage
+@step
 def _mark_touched(state: Trial, units: Units) -> int:
     count, per_unit = 0, units.sites.per_unit
     for unit in range(units.sites.units):
@@ -117,6 +123,20 @@ def _mark_touched(state: Trial, units: Units) -> int:
 
 
 @step
+def _prepare_trial(state: Trial, units: Units, trial: int) -> bool:
+    """Set the words and stuck codes, and say whether they touch only a few of the units."""
+    if state.model.kind == Kind.UNIVERSAL:
+        _draw_universal(state, units, trial)
+        return False
+    if state.model.kind == Kind.BIT_ERRORS:
+        _draw_bit_errors(state, units, trial)
+    elif state.model.kind == Kind.SINGLE_LANE:
+        for unit in range(units.sites.units):
+            state.stuck[unit] = lane_stuck(state.model, trial, unit)
+    return 2 * _mark_touched(state, units) < units.sites.units
+
+
+@step
 def _start_sums(state: Trial, units: Units, tile: int, rows: int, from_sound: bool) -> None:
     for output in range(units.sites.outputs):
         sums, sound = units.sums[output], state.sound_sums[tile, output]
@@ -124,55 +144,78 @@ def _start_sums(state: Trial, units: Units, tile: int, rows: int, from_sound: bo
             sums[row] = sound[row] if from_sound else 0.0
 
 
-@stage
-def _sum_units(state: Trial, units: Units, few_touched: bool, tile: int, rows: int) -> None:
-    _start_sums(state, units, tile, rows, few_touched)
-    for unit in range(units.sites.units):
-        if not few_touched or state.touched[unit]:
-            add_unit(units, state.words, state.stuck[unit], unit, 1, tile, rows)
-            if few_touched:
-                add_unit(units, state.sound, np.int64(0), unit, -1, tile, rows)
+@step
+def _sum_units(state: Trial, units: Units, sound: bool, few: bool, tile: int, rows: int) -> None:
+    """If `few` units are touched, take them out of the fault-free sums and put them back faulty."""
+    _start_sums(state, units, tile, rows, few)
+    chosen = state.touched if few else state.all_units
+    for sign in range(-1 if few else 1, 2, 2):
+        faulty = sign > 0 and not sound
+        words, stuck = (state.words, state.stuck) if faulty else (state.sound, state.none_stuck)
+        add_units(units, words, stuck, chosen, sign, tile, rows)
 
 
-@stage
+@step
+def _look_up(units: Units, gamma: int, distance: Array, hidden: Array, rows: int) -> None:
+    exponent, table = units.exponent[0], units.table
+    find_exponents(units, gamma, distance, exponent, rows)
+    for row in range(rows):
+        power = fraction_power(exponent[row], table, units.fmt)
+        hidden[row] = hidden_word(exponent[row], power, units.fmt)
+
+
+@step
 def _sum_single_fault(
     state: Trial, units: Units, site: int, stuck: int, new_unit: bool, tile: int, rows: int
 ) -> None:
     """Swap one unit's terms. Its sound distances serve all the trials that hit it."""
     sites, sound, words = units.sites, state.sound, state.words
-    _start_sums(state, units, tile, rows, True)
     if site >= sites.first_bias:
+        _start_sums(state, units, tile, rows, True)
         return
     unit, field = divmod(site, sites.per_unit)
     gamma = gamma_site(sites, unit)
-    distance, hidden = state.sound_distance[tile], state.sound_hidden[tile]
+    distance, before = state.sound_distance[tile], state.sound_hidden[tile]
     if new_unit:
-        find_distances(units, sound, unit, tile, rows)
-        find_hidden(units, sound[gamma], 0, rows)
-        copy_rows(units.distance, distance, rows)
-        copy_rows(units.hidden, hidden, rows)
-    add_products(units, sound, unit, -1, hidden, rows)
-    if field <= sites.inputs:
+        units.batch[0] = unit
+        find_distances(units, sound, np.int64(1), tile, rows)
+        _copy_rows(units.distance[0], distance, rows)
+        _look_up(units, sound[gamma], distance, before, rows)
+
+    after = before
+    if field <= sites.inputs and not stuck:
         was, now = (sound[site], words[site]) if field < sites.inputs else (0, 0)
         growth, slope = 1.0 * (now * now - was * was), 2.0 * (was - now)
-        z, moved = units.z[tile, min(field, sites.inputs - 1)], units.distance
+        z, moved, after = (
+            units.z[tile, min(field, sites.inputs - 1)],
+            units.distance[0],
+            units.power[0],
+        )
         for row in range(rows):
             moved[row] = distance[row] + growth + slope * z[row]
-        find_hidden(units, words[gamma], stuck, rows)
-        hidden = units.hidden
-    add_products(units, words, unit, 1, hidden, rows)
+        _look_up(units, words[gamma], moved, after, rows)
+    for output in range(sites.outputs):
+        weight = weight_site(sites, unit, output)
+        old, new = 1.0 * sound[weight], 0.0 if stuck else 1.0 * words[weight]
+        sums, sound_sums = units.sums[output], state.sound_sums[tile, output]
+        for row in range(rows):
+            sums[row] = sound_sums[row] - old * before[row] + new * after[row]
+    if stuck:
+        add_stuck(units, words, unit, stuck, rows)
 
 
-@stage
-def _run_fault_free(state: Trial, units: Units, scorer: Scorer, tile: int, rows: int) -> None:
-    _start_sums(state, units, tile, rows, False)
-    for unit in range(units.sites.units):
-        add_unit(units, state.sound, np.int64(0), unit, 1, tile, rows)
-    finish_outputs(scorer, units, state.sound, tile, rows)
-    copy_rows(scorer.winner, scorer.sound_classes[tile], rows)
+@step
+def _copy_rows(source: Array, target: Array, rows: int) -> None:
+    for row in range(rows):
+        target[row] = source[row]
+
+
+@step
+def _keep_fault_free(state: Trial, units: Units, scorer: Scorer, tile: int, rows: int) -> None:
+    _copy_rows(scorer.winner, scorer.sound_classes[tile], rows)
     for output in range(units.sites.outputs):
-        copy_rows(units.sums[output], state.sound_sums[tile, output], rows)
-        copy_rows(scorer.outputs[tile, output], scorer.sound_outputs[tile, output], rows)
+        _copy_rows(units.sums[output], state.sound_sums[tile, output], rows)
+        _copy_rows(scorer.outputs[tile, output], scorer.sound_outputs[tile, output], rows)
 
 
 def _compile(source_digest: int) -> Callable[[Trial, Units, Scorer, Array, int], int]:
@@ -180,35 +223,34 @@ def _compile(source_digest: int) -> Callable[[Trial, Units, Scorer, Array, int],
         model, sites, tiles = state.model, units.sites, len(units.z)
         kind = model.kind
         single = kind in (Kind.SINGLE_WEIGHT, Kind.SINGLE_NEURON, Kind.SINGLE_BIT)
-        for tile in range(tiles):
-            _run_fault_free(state, units, scorer, tile, min(TILE, rows - tile * TILE))
-
-        site, stuck, unit, new_unit, few_touched = 0, 0, -1, False, False
-        for block in range(len(blocks)):
-            for trial in range(blocks[block, 0], blocks[block, 1]):
-                if single:
+        site, stuck, unit, new_unit, few = 0, 0, -1, False, False
+        # Block -1 is the fault-free pass. It shares the loop so that each step is compiled once.
+        for block in range(-1, len(blocks)):
+            sound = block < 0
+            for trial in range(1) if sound else range(blocks[block, 0], blocks[block, 1]):
+                if sound:
+                    pass
+                elif single:
                     state.words[site] = state.sound[site]
                     site, clear, flip, stuck = single_fault(model, sites, trial)
                     state.words[site] = apply_fault(state.sound[site], 0, clear, flip, units.fmt)
                     new_unit, unit = site // sites.per_unit != unit, site // sites.per_unit
-                elif kind == Kind.UNIVERSAL:
-                    _draw_universal(state, units, trial)
                 else:
-                    if kind == Kind.BIT_ERRORS:
-                        _draw_bit_errors(state, units, trial)
-                    elif kind == Kind.SINGLE_LANE:
-                        for each in range(sites.units):
-                            state.stuck[each] = lane_stuck(model, trial, each)
-                    few_touched = 2 * _mark_touched(state, units) < sites.units
+                    few = _prepare_trial(state, units, trial)
 
                 for tile in range(tiles):
                     in_tile = min(TILE, rows - tile * TILE)
-                    if single:
-                        _sum_single_fault(state, units, site, stuck, new_unit, tile, in_tile)
+                    padded = (in_tile + ROWS_AT_ONCE - 1) // ROWS_AT_ONCE * ROWS_AT_ONCE
+                    if single and not sound:
+                        _sum_single_fault(state, units, site, stuck, new_unit, tile, padded)
                     else:
-                        _sum_units(state, units, few_touched, tile, in_tile)
-                    saturated = finish_outputs(scorer, units, state.words, tile, in_tile)
-                    score_tile(scorer, saturated, block, trial, tile, in_tile)
+                        _sum_units(state, units, sound, few, tile, padded)
+                    words = state.sound if sound else state.words
+                    saturated = finish_outputs(scorer, units, words, tile, in_tile)
+                    if sound:
+                        _keep_fault_free(state, units, scorer, tile, in_tile)
+                    else:
+                        score_tile(scorer, saturated, block, trial, tile, in_tile)
         return source_digest
 
     return entry_point(run_blocks)

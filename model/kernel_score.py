@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfhil.model.arithmetic import output_word, rounded_sum, vote
-from rbfhil.model.jit import stage, step
+from rbfhil.model.jit import step
 from rbfhil.model.kernel_units import TILE, Array, Units
 from rbfhil.model.sites import bias_site
 from rbfhil.model.tally import COUNTS
@@ -66,7 +66,7 @@ def new_scorer(
     )
 
 
-@stage
+@step
 def finish_outputs(scorer: Scorer, units: Units, words: Array, tile: int, rows: int) -> int:
     """Turn the sums into output words and classes, and count the words that saturate."""
     fmt, saturated = units.fmt, 0
@@ -97,7 +97,7 @@ def _find_winners(scorer: Scorer, tile: int, rows: int) -> None:
             best[row] = max(best[row], outputs[output, row])
 
 
-@stage
+@step
 def score_tile(
     scorer: Scorer, saturated: int, block: int, trial: int, tile: int, rows: int
 ) -> None:

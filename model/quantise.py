@@ -86,10 +86,8 @@ def quantise(
     largest_word = fmt.one / (1 + max(_DRIFT_ROOM, largest_drift)) - 2
     input_step = _input_step(network, fmt, largest_word)
 
-    # A classifier's outputs are compared as words, so they share a zero and a step.
-    offsets = network.output_offsets if network.classes is None else np.zeros(sites.outputs)
-    bias = network.bias * network.output_scales + network.output_offsets - offsets
     weights = network.weights * network.output_scales * (fmt.one + 1) / fmt.one
+    offsets, bias = _offsets_and_bias(network)
     reach = np.abs(weights).sum(axis=0) * fmt.one / largest_word + np.abs(bias)
     if targets is not None:
         reach = np.max([reach, targets.max(axis=0) - offsets, offsets - targets.min(axis=0)], 0)
@@ -114,6 +112,18 @@ def quantise(
         max_rounding = 0.01 if bits >= DEFAULT_BITS else 0.1
     _check_rounding(quantised, targets, max_rounding)
     return quantised
+
+
+def _offsets_and_bias(network: Network) -> tuple[Floats, Floats]:
+    """The constant part of each output, in the data's units: the host's share and the chip's."""
+    bias = network.bias * network.output_scales
+    constant = network.output_offsets + bias
+    if network.classes is not None:  # outputs that are compared as words share a zero and a step
+        return np.zeros_like(bias), constant
+    # A bias beyond all that the weights can cancel would only use up the output word's bits.
+    span = np.abs(network.weights).sum(axis=0) * network.output_scales
+    kept = np.clip(bias, -span, span)
+    return np.where(kept == bias, network.output_offsets, constant - kept), kept
 
 
 def _input_range(network: Network) -> Floats:

@@ -5,13 +5,15 @@ import numpy as np
 from rbfhil.model.arithmetic import (
     apply_fault,
     exponent_word,
+    fraction_power,
     gamma_factors,
+    hidden_word,
     output_word,
     rounded_sum,
     vote,
 )
 from rbfhil.model.faults import STUCK_LEVELS, FaultWords
-from rbfhil.model.formats import Format, hidden_table
+from rbfhil.model.formats import Format, power_table
 from rbfhil.model.sites import Sites, by_role
 from rbfhil.model.types import Ints
 
@@ -25,7 +27,8 @@ def infer(
     stuck = by_role(sites, faults.stuck)[1]
 
     distance = np.array([((row - centers) ** 2).sum(axis=1) for row in z])
-    hidden = hidden_table(fmt)[exponent_word(distance, *gamma_factors(gammas, fmt), fmt)]
+    exponent = exponent_word(distance, *gamma_factors(gammas, fmt), fmt)
+    hidden = hidden_word(exponent, fraction_power(exponent, power_table(fmt), fmt), fmt)
     hidden = np.where(stuck, np.take(STUCK_LEVELS, stuck) * fmt.one, hidden)
 
     total = rounded_sum(hidden @ weights, vote(*biases.T) << bias_shift, fmt)

@@ -6,7 +6,7 @@ It exists only in the model, as the design that hardening has to be compared wit
 import numpy as np
 
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.floating import _Samples
+from rbfhil.model.floating import FloatRows
 from rbfhil.model.network import Network
 from rbfhil.model.rates import Rates
 from rbfhil.model.types import Floats
@@ -30,7 +30,7 @@ def tmr_mse(network: Network, x: Floats, y: Floats, rates: Rates = Rates()) -> t
     added = []
     for block in range(count):
         taken = generator.choice(len(x), rows, replace=False)
-        samples = _Samples(Campaign(network, x[taken], y[taken], "universal", rates), range(rows))
+        samples = FloatRows(Campaign(network, x[taken], y[taken], "universal", rates), range(rows))
         batches = samples.faulty_outputs(block * trials + np.arange(trials))
         outputs = np.concatenate([outputs for _, outputs in batches])
         voted = np.median(np.split(outputs, REPLICAS), axis=0)

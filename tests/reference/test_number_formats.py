@@ -8,7 +8,8 @@ from networks import random_case
 from paper_values import paper_network
 
 from rbfhil import Campaign, Input, InputError, Network, Output, predict, run
-from rbfhil.model.formats import WORD_SIZES, hidden_table, number_format
+from rbfhil.model.arithmetic import fraction_power, hidden_word
+from rbfhil.model.formats import WORD_SIZES, number_format, power_table
 from rbfhil.model.quantise import quantise
 from rbfhil.model.sites import by_role
 
@@ -16,8 +17,9 @@ from rbfhil.model.sites import by_role
 @pytest.mark.parametrize("bits", WORD_SIZES)
 def test_the_table_follows_the_exponential_down_to_zero(bits):
     fmt = number_format(bits)
-    table, step = hidden_table(fmt), 2.0**-fmt.exponent_fraction_bits
-    true = fmt.one * np.exp2(-(np.arange(2**bits) + 1) * step)
+    exponents, step = np.arange(2**bits), 2.0**-fmt.exponent_fraction_bits
+    table = hidden_word(exponents, fraction_power(exponents, power_table(fmt), fmt), fmt)
+    true = fmt.one * np.exp2(-(exponents + 1) * step)
     assert np.abs(table - true).max() < 1.5 + 0.5 * fmt.one * step
     assert (table[-1], table.min()) == (0, 0)
     assert table.max() <= fmt.one
@@ -64,6 +66,12 @@ def test_unusual_networks_run_faithfully(network):
     x = np.linspace(network.inputs[0].min, network.inputs[0].max, 2001)
     exact = network.predict(x)
     np.testing.assert_allclose(predict(network, x), exact, atol=4e-3 * np.abs(exact).max())
+
+
+def test_a_huge_bias_costs_no_precision():
+    network, x = one_unit(bias=1e6), np.linspace(-1, 1, 201)
+    np.testing.assert_allclose(predict(network, x), network.predict(x), rtol=0, atol=1e-3)
+    assert run(Campaign(network, x, network.predict(x), "none")).mse < 1e-7
 
 
 def test_targets_far_beyond_the_weights_are_still_scored():
