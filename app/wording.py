@@ -1,7 +1,7 @@
 """Campaigns and their figures in words, for the terminal and for the report alike."""
 
 from collections.abc import Callable
-from math import floor, log10
+from math import floor, isclose, log10
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults import Kind
@@ -24,7 +24,7 @@ def percent(share: float) -> str:
 
 def span(interval: Interval | None, show: Callable[[float], str] = number) -> str:
     """Empty for a figure that leaves nothing to chance, or has no interval."""
-    if interval is None or interval.low == interval.high:
+    if interval is None or isclose(*interval, rel_tol=1e-12):
         return ""
     return f"{show(interval.low)} to {show(interval.high)}"
 

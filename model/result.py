@@ -140,8 +140,8 @@ class Result:
 
     @property
     def precision_reached(self) -> bool:
-        precision, wanted = self.precision, self.wanted_precision
-        return wanted is None or (precision is not None and precision <= wanted)
+        wanted = self.wanted_precision
+        return wanted is None or (self.precision is not None and self.precision <= wanted)
 
     @cached_property
     def _rates(self) -> dict[str, Rate]:

@@ -30,8 +30,9 @@ BIT_ERROR_RATES = np.logspace(-5, -1, 9)
 #: Multiples of the universal campaign's rates.
 RATE_FACTORS = np.logspace(-2, 0.5, 11)
 
-#: What one campaign on the model, and the whole comparison, may take by the runner's guess.
-_CAMPAIGN_SECONDS, COMPARISON_SECONDS = 1.0, 3.0
+#: By the runner's guess: single-bit, a random campaign, a point on a curve, and the comparison.
+_SINGLE_BIT_SECONDS, _RANDOM_SECONDS, _POINT_SECONDS = 1.0, 0.5, 0.08
+COMPARISON_SECONDS = 3.0
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_TRIALS = 100, 2000, 200
 _BAND_ROWS, _BAND_TRIALS = 200, 400
 _VALUES_AT_ONCE = 1 << 16
@@ -162,11 +163,15 @@ def _sized(model: Runner, campaign: Campaign, rows: int | None, trials: int | No
     if rows is None:
         single_bit = replace(campaign, faults="single-bit")
         seconds = single_bit.possible_trials * model.trial_seconds(single_bit, _MOST_ROWS)
-        rows = int(np.clip(_MOST_ROWS * _CAMPAIGN_SECONDS / seconds, _FEWEST_ROWS, _MOST_ROWS))
+        rows = int(np.clip(_MOST_ROWS * _SINGLE_BIT_SECONDS / seconds, _FEWEST_ROWS, _MOST_ROWS))
     universal = replace(_on_some_rows(campaign, rows), faults="universal")
-    affordable = int(_CAMPAIGN_SECONDS / model.trial_seconds(universal, universal.samples))
-    trials = trials or min(DEFAULT_TRIALS, max(_FEWEST_TRIALS, round(affordable, -2)))
+    trials = trials or min(DEFAULT_TRIALS, _affordable_trials(model, universal, _RANDOM_SECONDS))
     return replace(universal, trials=trials)
+
+
+def _affordable_trials(model: Runner, campaign: Campaign, seconds: float) -> int:
+    trials = int(seconds / model.trial_seconds(campaign, campaign.samples))
+    return max(_FEWEST_TRIALS, round(trials, -2))
 
 
 def _on_some_rows(campaign: Campaign, rows: int) -> Campaign:
@@ -187,7 +192,8 @@ def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[]
         return found
 
     results = {name: result(faults=name) for name in CAMPAIGNS}
-    on_curve = partial(result, faults="bit-errors", trials=max(2, len(universal.trial_range) // 2))
+    trials = min(len(universal.trial_range), _affordable_trials(model, universal, _POINT_SECONDS))
+    on_curve = partial(result, faults="bit-errors", trials=trials)
     curve = [on_curve(rates=replace(universal.rates, ber=ber)) for ber in BIT_ERROR_RATES]
     return Design(label, results, _band(universal, model), _by_rate_factor(universal), curve)
 

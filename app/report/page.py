@@ -42,8 +42,6 @@ def write_report(
         loader=PackageLoader("rbfhil.report", ""),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     templates.filters |= {"number": wording.number, "percent": wording.percent}
     templates.filters |= {"counted": wording.counted, "commas": "{:,.0f}".format}
@@ -61,5 +59,5 @@ def write_report(
         versions=software_versions(),
         written=datetime.now(UTC),
     )
-    write_text(path, page)
+    write_text(path, page.lstrip())
     return evidence

@@ -1,9 +1,9 @@
 """A campaign that is stopped resumes to the same result."""
 
 import json
+import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,20 +14,27 @@ from networks import random_case
 from rbfhil import Campaign, InputError, On, Rates, checkpoint, load_result, run, runner
 from rbfhil.model.pieces import Plan
 
+#: The command line, in a process that kills itself in its second piece of work.
+DOOMED = """
+import contextlib, os, signal
+from rbfhil.cli import campaign, main
+
+steps = iter([lambda: None, lambda: os.kill(os.getpid(), signal.SIGKILL)])
+campaign.progress_bar = lambda _: contextlib.nullcontext(lambda done, total: next(steps)())
+main()
+"""
+
 
 def stop(done, total):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("length", [("--trials", 2_000_000), ("--precision", "0.25%")])
+@pytest.mark.parametrize("length", [("--trials", 200_000), ("--precision", "2%")])
 def test_a_killed_command_resumes_to_the_same_result(files, tmp_path, length):
     output, saved = tmp_path / "result.json", tmp_path / "result.json.checkpoint"
     command = "campaign", *files, *length, "--json"
-    arguments = [sys.executable, "-m", "rbfhil", *map(str, command), "--jobs", "1", "-o", output]
-    with subprocess.Popen(arguments) as process:
-        while not saved.exists() and process.poll() is None:
-            time.sleep(0.002)
-        process.kill()
+    arguments = [sys.executable, "-c", DOOMED, *map(str, command), "--jobs", "1", "-o", output]
+    assert subprocess.run(arguments).returncode == -signal.SIGKILL
     assert not output.exists()
 
     resumed = rbfhil(*command, "-o", output)

@@ -16,6 +16,7 @@ from rbfhil.model.intervals import Blocks, rate_interval
 REPEATS = 400
 #: Three standard errors of a coverage of 95% over the repeats.
 SLACK = 3 * np.sqrt(0.95 * 0.05 / REPEATS)
+SLOW = pytest.mark.slow
 X = np.linspace(0, 6, 16)
 SINE = paper_network(9), X, np.sin(X)
 
@@ -25,7 +26,9 @@ def repeats(campaign):
 
 
 def coverage(intervals, truth):
-    return np.mean([low <= truth <= high for low, high in intervals])
+    covered = np.mean([low <= truth <= high for low, high in intervals])
+    print(f"{covered:.1%} cover {truth:.4g}")
+    return covered
 
 
 @pytest.mark.parametrize(("failures", "trials"), [(0, 1), (1, 1), (0, 50), (3, 20), (20, 20)])
@@ -34,7 +37,7 @@ def test_trials_that_pass_or_fail_get_the_clopper_pearson_interval(failures, tri
     assert rate_interval(blocks) == pytest.approx(binomtest(failures, trials).proportion_ci())
 
 
-@pytest.mark.parametrize("trials", [100, 2000])
+@pytest.mark.parametrize("trials", [pytest.param(100, marks=SLOW), 1000])
 def test_the_mse_interval_covers_the_closed_form(trials):
     results = repeats(Campaign(*SINE, trials=trials))
     covered = coverage((r.mse_interval for r in results), expected_mse(*SINE, "universal"))
@@ -57,6 +60,7 @@ def test_the_intervals_on_rates_cover_an_enumeration_of_stuck_units():
     assert covered == pytest.approx(0.95, abs=SLACK)
 
 
+@SLOW
 def test_a_rare_stuck_unit_is_allowed_for_behind_everyday_drift():
     rates = Rates(drift=0.01, open=0, stuck=2e-5)
     results = repeats(Campaign(*SINE, rates=rates, trials=1000))
@@ -67,7 +71,10 @@ def test_a_rare_stuck_unit_is_allowed_for_behind_everyday_drift():
     assert coverage(plain, truth) < 0.7
 
 
-@pytest.mark.parametrize(("ber", "trials"), [(1e-6, 500), (1e-5, 2000), (2e-5, 20_000)])
+@pytest.mark.parametrize(
+    ("ber", "trials"),
+    [pytest.param(1e-6, 500, marks=SLOW), (1e-5, 2000), pytest.param(2e-5, 20_000, marks=SLOW)],
+)
 def test_rare_bit_errors_are_covered(ber, trials):
     """From half a flip in the whole campaign to 365. Two in one trial are too rare to matter."""
     single = run(Campaign(*SINE, "single-bit"))

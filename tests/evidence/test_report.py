@@ -108,7 +108,7 @@ def test_wrong_gateware_gets_a_plain_verdict_and_exit_code(files, tmp_path, monk
 
 
 def test_a_change_is_claimed_only_beyond_chance_and_for_all_sites(case):
-    network, x, y = case
+    network, x, _ = case
     doubled = replace(network, copies=2 * network.copies)
     one, other = (run(Campaign(*case, trials=50, seed=seed)) for seed in (0, 1))
     assert change(one, other).direction == "same"
