@@ -1,4 +1,4 @@
-"""The same campaigns on the bit-exact model and on another back end, and where they first differ."""
+"""The same campaigns on the model and on another back end, and where they first differ."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -97,7 +97,7 @@ def compare(
         raise InputError("The seconds, trials and rows of a comparison must be above zero.")
     with open_device(on) as runner:
         variants = _variants(runner.settle(campaign), faults)
-        checks = []
+        checks: list[Check] = []
         for variant in variants:
             progress(len(checks), len(variants))
             checks.append(check_campaign(runner, variant, seconds / len(variants), trials, rows))
@@ -108,7 +108,7 @@ def open_device(on: str | On) -> Runner:
     runner = Runner(on)
     if runner.name in ("float", "fixed"):
         raise InputError(
-            f"'{runner.name}' is a model. Set the model against RTL, a netlist or a board with --on."
+            f"'{runner.name}' is a model. Use --on to name an RTL simulator, a netlist or a board."
         )
     return runner
 

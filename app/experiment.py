@@ -57,10 +57,12 @@ def paper_experiment(on: str | On = "rtl", *, progress: Progress = no_progress) 
             network = networks[method, redundancy] = harden(plain, *training, redundancy, method)
             for measure, faults in MEASURES.items():
                 campaign = _sized(Campaign(network, *test, faults))
-                figures = (run(campaign, model).mse for model in ("exact", "float", "fixed"))
+                exact, floating, fixed = (run(campaign, m).mse for m in ("exact", "float", "fixed"))
                 rtl = check_campaign(device, device.settle(campaign), _SECONDS_EACH)
                 trials = len(campaign.trial_range)
-                measurements.append(Measurement(method, redundancy, measure, *figures, trials, rtl))
+                measurements.append(
+                    Measurement(method, redundancy, measure, exact, floating, fixed, trials, rtl)
+                )
         return Experiment(device.name, networks, tuple(measurements))
 
 

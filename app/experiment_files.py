@@ -41,16 +41,17 @@ def _figure(experiment: Experiment) -> Figure:
                 m for m in experiment.measurements if (m.method, m.measure) == (method, measure)
             ]
             for label, values, style in (
-                ("float", [m.float_mse for m in points], {"linestyle": "-"}),
-                ("fixed", [m.fixed_mse for m in points], {"marker": "o", "fillstyle": "none"}),
+                ("float", [m.float_mse for m in points], "-"),
+                ("fixed", [m.fixed_mse for m in points], "o"),
                 (
                     f"RTL in {experiment.backend}, on its subset",
                     [m.rtl.device_mse for m in points],
-                    {"marker": "x"},
+                    "x",
                 ),
             ):
-                style = {"linestyle": "none", "color": colour, "markersize": 8} | style
-                axes.plot(REDUNDANCIES, values, label=f"{name}: {label}", **style)
+                axes.plot(
+                    REDUNDANCIES, values, style, label=f"{name}: {label}", color=colour, mfc="none"
+                )
                 highest = max(highest, *values)
         axes.set(title=title, xlabel="Redundancy R", ylabel=f"{measure} (MSE)")
         axes.set(xticks=REDUNDANCIES, ylim=(0, 1.15 * highest))

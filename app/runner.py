@@ -1,11 +1,10 @@
 """A back end held open, which runs campaigns in pieces on as many workers as it has."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +18,10 @@ from rbfhil.model.tally import Backend, Tally
 from rbfhil.model.types import Ints, Progress, no_progress
 from rbfhil.on import On, as_on
 from rbfhil.pace import plan_work, trial_seconds
-from rbfhil.workers import (
-    BackendPool,
-    Task,
-    connect_dask,
-    in_order,
-    local_cores,
-    local_executor,
-    perform_alone,
-)
+from rbfhil.workers import BackendPool, Job, Task, connect_dask, local_cores, locally, on_cluster
 
-#: Work sent to another process at once. It has to outweigh starting a simulator there.
-_REMOTE_SECONDS = 2.0
+if TYPE_CHECKING:
+    from rbfhil.hdl.driver import Driver
 
 
 def _tally(backend: Backend, campaign: Campaign, piece: Piece) -> Tally:
@@ -64,7 +55,7 @@ class Runner(ExitStack):
         if self.name != "board":
             return simulated_device(self.on, campaign)
         with self._pool.lend(Device(self.on)) as driver:
-            return Device(self.on, driver.geometry)  # type: ignore[attr-defined]
+            return Device(self.on, cast("Driver", driver).geometry)
 
     def settle(self, campaign: Campaign) -> Campaign:
         """`campaign` with this back end's lanes, if it names none of its own."""
@@ -107,36 +98,10 @@ class Runner(ExitStack):
             refuse_hardware_faults(campaign, self.name)
         device = self.device(campaign)
         jobs = min(self.on.jobs or local_cores(), len(plan)) if self.on.is_divisible else 1
-
-        with ExitStack() as stack:
-            if self.on.scheduler is not None:
-                self._dask = self._dask or self.enter_context(connect_dask(self.on.scheduler))
-                jobs = max(1, sum(self._dask.nthreads().values()))
-                # As a task's result, unlike scattered data, it survives the loss of a worker.
-                shared = self._dask.submit(partial(_identity, campaign), pure=False)
-                submit = partial(self._dask.submit, perform_alone, device, task, shared, pure=False)
-                batch = self._remote_batch(campaign, plan, jobs)
-            elif jobs == 1:
-                with self._pool.lend(self._pooled(device)) as backend:
-                    yield from (task(backend, campaign, piece) for piece in pieces)
-                return
-            else:
-                executor = stack.enter_context(local_executor(device, jobs))
-                perform = perform_alone if self.name == "amaranth" else self._pool.perform
-                submit, batch = partial(executor.submit, perform, device, task, campaign), 1
-            remaining = iter(pieces)
-            batches = iter(lambda: list(islice(remaining, batch)), [])
-            results = stack.enter_context(closing(in_order(submit, batches, ahead=3 * jobs)))
-            yield from chain.from_iterable(results)
-
-    def _pooled(self, device: Device) -> Device:
-        """A board is opened before its geometry is known."""
-        return Device(self.on) if self.name == "board" else device
-
-    def _remote_batch(self, campaign: Campaign, plan: Plan, jobs: int) -> int:
-        seconds = plan.trials_each * self.trial_seconds(campaign, plan.rows_each)
-        return max(1, min(int(_REMOTE_SECONDS / seconds), len(plan) // (4 * jobs)))
-
-
-def _identity(campaign: Campaign) -> Campaign:
-    return campaign
+        if self.on.scheduler is not None:
+            self._dask = self._dask or self.enter_context(connect_dask(self.on.scheduler))
+            seconds = plan.trials_each * trial_seconds(device, campaign, plan.rows_each)
+            return on_cluster(self._dask, Job(device, task, campaign), pieces, len(plan), seconds)
+        if self.name == "board":
+            device = Device(self.on)  # as it was opened, before its geometry was known
+        return locally(self._pool, Job(device, task, campaign), pieces, jobs)

@@ -2,19 +2,36 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from multiprocessing import get_context
 from typing import Any
 
 from rbfhil.backends import Device, open_backend
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.errors import ToolError
+from rbfhil.model.pieces import Piece
 from rbfhil.model.tally import Backend
 
-#: Takes a back end, a campaign and one item of work.
-Task = Callable[[Backend, Campaign, Any], Any]
+Task = Callable[[Backend, Campaign, Piece], Any]
+
+#: Work sent to a cluster at once. It has to outweigh starting a simulator there.
+_REMOTE_SECONDS = 2.0
+#: Batches under way for each worker, so that none waits while an earlier answer is late.
+_AHEAD = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be done with each piece."""
+
+    device: Device
+    task: Task
+    campaign: Campaign
 
 
 class BackendPool(ExitStack):
@@ -33,28 +50,35 @@ class BackendPool(ExitStack):
         yield backend
         self._idle[device].append(backend)
 
-    def perform(
-        self, device: Device, task: Task, campaign: Campaign, items: list[Any]
-    ) -> list[Any]:
-        with self.lend(device) as backend:
-            return [task(backend, campaign, item) for item in items]
+    def perform(self, job: Job, pieces: list[Piece]) -> list[Any]:
+        with self.lend(job.device) as backend:
+            return [job.task(backend, job.campaign, piece) for piece in pieces]
 
 
-def perform_alone(device: Device, task: Task, campaign: Campaign, items: list[Any]) -> list[Any]:
+def _perform_alone(job: Job, pieces: list[Piece]) -> list[Any]:
     """For a worker in another process, which leaves nothing running."""
     with BackendPool() as pool:
-        return pool.perform(device, task, campaign, items)
+        return pool.perform(job, pieces)
 
 
 def local_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def local_executor(device: Device, jobs: int) -> Executor:
-    """Amaranth's simulator is Python, so it needs processes. The others let go of the GIL."""
-    if device.on.backend == "amaranth":
-        return ProcessPoolExecutor(jobs, get_context("spawn"))
-    return ThreadPoolExecutor(jobs)
+def locally(pool: BackendPool, job: Job, pieces: Iterable[Piece], workers: int) -> Iterator[Any]:
+    if workers == 1:
+        for piece in pieces:
+            yield from pool.perform(job, [piece])
+        return
+    # Amaranth's simulator is Python, so it needs processes. The others let go of the GIL.
+    executor: Executor = ThreadPoolExecutor(workers)
+    perform: Callable[[Job, list[Piece]], list[Any]] = pool.perform
+    if job.device.on.backend == "amaranth":
+        executor, perform = ProcessPoolExecutor(workers, get_context("spawn")), _perform_alone
+    with executor:
+        yield from _in_order(lambda some: executor.submit(perform, job, some), pieces, 1, workers)
 
 
 def connect_dask(address: str) -> Any:
@@ -70,18 +94,29 @@ def connect_dask(address: str) -> Any:
         raise ToolError(f"No Dask scheduler answers at {address}: {error}") from None
 
 
-def in_order(
-    submit: Callable[[Any], Any], items: Iterable[Any], ahead: int
-) -> Generator[Any, None, None]:
-    """The results of `submit`'s futures, with at most `ahead` of them under way."""
-    pending: deque[Any] = deque()
+def on_cluster(
+    client: Any, job: Job, pieces: Iterable[Piece], count: int, seconds_each: float
+) -> Iterator[Any]:
+    workers = max(1, sum(client.nthreads().values()))
+    batch = max(1, min(int(_REMOTE_SECONDS / seconds_each), count // (4 * workers)))
+    # Sent once. As a task's result, unlike scattered data, it survives the loss of a worker.
+    shared = client.submit(partial(Job, job.device, job.task, job.campaign), pure=False)
+    submit = partial(client.submit, _perform_alone, shared, pure=False)
+    return _in_order(submit, pieces, batch, workers)
+
+
+def _in_order(
+    submit: Callable[[list[Piece]], Any], pieces: Iterable[Piece], batch: int, workers: int
+) -> Iterator[Any]:
+    """Each piece's answer, from futures of `batch` pieces of which only a few exist at a time."""
+    remaining, pending = iter(pieces), deque[Any]()
     try:
-        for item in items:
-            pending.append(submit(item))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
+        while some := list(islice(remaining, batch)):
+            pending.append(submit(some))
+            if len(pending) >= _AHEAD * workers:
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
     finally:
         for future in pending:
             future.cancel()

@@ -183,7 +183,7 @@ class Datapath(wiring.Component):
 
         products = []
         for number in range(geometry.lanes):
-            words = self._network and StoredWords.of_lane(geometry, self._network, number)
+            words = StoredWords.of_lane(geometry, self._network, number) if self._network else None
             m.submodules[f"lane_{number}"] = lane = Lane(geometry, self._storage, words)
             idle = beats[timing.idle].last_slot & (shape.last_lane < number) if number else 0
             m.d.comb += [

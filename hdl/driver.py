@@ -177,7 +177,7 @@ class Driver:
         """Restore the sound words, then write the chosen faults one by one."""
         self._command(campaign, Kind.NONE, _NO_FAULT, range(1), Command.LOAD)
         words = np.array(campaign.chosen_words)
-        for site in np.flatnonzero(words.any(axis=0)):
+        for site in np.flatnonzero(words.any(axis=0)).tolist():
             self._command(campaign, Kind.CHOSEN, (site, *words[:, site]), range(1), Command.LOAD)
 
     def _read_results(self, outputs: int) -> list[dict[str, int]]:

@@ -98,7 +98,7 @@ class FaultSource(wiring.Component):
             m.d.sync += fault.target.eq(fault.target + 1)
 
     def _count_draws(self, m: Module, counters: Any, trial: Signal) -> None:
-        """A site's draws count down, so that bit errors shift in from the top pair to the lowest."""
+        """A site's draws count down, so that bit errors shift in from the top pair on."""
         by_bits = self.settings.kind == Kind.BIT_ERRORS
         first_draw = Mux(by_bits, (self._geometry.bits - 1) // 2, 0)
         site, draw, keyed = Signal.like(self.last_site), Signal(DRAW_BITS), Signal(32)

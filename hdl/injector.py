@@ -98,7 +98,7 @@ class Injector(wiring.Component):
         sound, drifted, saturated = self._drift(m, word.as_signed())
 
         place, counted = self._walk(m, here), Signal.like(fault.target)
-        exposed = aim.roles.bit_select(place.role.as_value(), 1)
+        exposed = aim.roles.bit_select(place.role, 1)
         with m.If(self.start):
             m.d.sync += counted.eq(0)
         with m.Elif(here & exposed):

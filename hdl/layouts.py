@@ -1,7 +1,9 @@
 """The words that pass between the parts of the gateware."""
 
+from enum import Enum
+
 from amaranth import signed
-from amaranth.lib import data, enum
+from amaranth.lib import data
 
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.parts import counter_bits
@@ -12,7 +14,7 @@ from rbfhil.model.sites import BIAS_COPIES
 STUCK_BITS = counter_bits(len(STUCK_LEVELS))
 
 
-class Role(enum.Enum, shape=2):  # type: ignore[call-arg]
+class Role(Enum):
     """What a site stores."""
 
     CENTER = 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from amaranth import Module, Shape, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -54,9 +54,8 @@ def saturate(value: Value, bits: int) -> tuple[Value, Value]:
     """A signed `value` held to `bits`, and whether that changed it."""
     top, sign = value[bits - 1 :], value[-1]
     overflow = top.any() & ~top.all()
-    limit = Value.cast((~sign).replicate(bits - 1)) | (sign << (bits - 1))
-    kept = value[:bits] & (~overflow).replicate(bits)
-    return (kept | limit & overflow.replicate(bits)).as_signed(), overflow
+    limit = Cat((~sign).replicate(bits - 1), sign)
+    return Mux(overflow, limit, value[:bits]).as_signed(), overflow
 
 
 def block_memory(m: Module, name: str, shape: Any, depth: int, init: Iterable[Any] = ()) -> Memory:

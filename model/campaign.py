@@ -200,7 +200,8 @@ class Campaign:
     @property
     def tolerance_words(self) -> Ints:
         largest = 2**self.quantised.format.output_bits - 1
-        return np.minimum(self.tolerances / self.quantised.output_steps, largest).astype(np.int64)
+        words: Floats = np.minimum(self.tolerances / self.quantised.output_steps, largest)
+        return words.astype(np.int64)
 
     def check_range(self) -> None:
         """Raise if the fixed-point format cannot carry the network or one of the rows."""

@@ -157,7 +157,7 @@ def bit_masks(model: FaultModel, hits: Value) -> tuple[Value, Value]:
 
 
 def enumerated_fault(model: FaultModel, trial: Value) -> tuple[Value, ...]:
-    """Which weight, unit, lane or site a trial hits, with its clear mask, flip mask and stuck code."""
+    """The weight, unit, lane or site that a trial hits, with its masks and its stuck code."""
     if model.kind == Kind.SINGLE_WEIGHT:
         return trial, (1 << model.bits) - 1, 0, 0
     if model.kind == Kind.SINGLE_NEURON or model.kind == Kind.SINGLE_LANE:

@@ -57,6 +57,6 @@ def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:
 def _tiled(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """(rows, columns) as (tiles, columns, TILE)."""
     padded = np.pad(rows, ((0, -len(rows) % TILE), (0, 0)))
-    tiles = aligned((len(padded) // TILE, rows.shape[1], TILE), dtype)
+    tiles: NDArray[Any] = aligned((len(padded) // TILE, rows.shape[1], TILE), dtype)
     tiles[:] = padded.reshape(-1, TILE, rows.shape[1]).mT
     return tiles

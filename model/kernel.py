@@ -178,7 +178,7 @@ def _sum_single_fault(
     distance, before = state.sound_distance[tile], state.sound_hidden[tile]
     if new_unit:
         units.batch[0] = unit
-        find_distances(units, sound, np.int64(1), tile, rows)
+        find_distances(units, sound, 1, tile, rows)
         _copy_rows(units.distance[0], distance, rows)
         _look_up(units, sound[gamma], distance, before, rows)
 

@@ -139,7 +139,7 @@ def _score_output(
     low_mask = (1 << SSE_SPLIT) - 1
     high, low, signature = 0, scorer.sse_low[block, output], 0
     for row in range(rows):
-        error = np.int64(np.int32(words[row] - targets[row]))
+        error = int(np.int32(words[row] - targets[row]))
         high += (error * error) >> SSE_SPLIT
         low += (error * error) & low_mask
         signature += words[row]

@@ -154,14 +154,14 @@ def _gamma_words(gammas: Floats, input_step: float, fmt: Format) -> Ints:
     # A mantissa that rounds up to 2 carries into the power, as it should.
     code = (power - LOWEST_GAMMA_POWER + scaled / 2**power - 1) * 2**fmt.mantissa_bits
     unsigned = np.clip(np.rint(code), 0, 2**fmt.bits - 1).astype(np.int64)
-    return np.where(unsigned > fmt.one, unsigned - 2**fmt.bits, unsigned)
+    return np.asarray(np.where(unsigned > fmt.one, unsigned - 2**fmt.bits, unsigned))
 
 
 def _split(group_weights: Ints, copies: Ints) -> Ints:
     """Each copy's weights. They differ by one step at most, and sum exactly to the group's."""
     copy_numbers = np.concatenate([np.arange(count) for count in copies])
     spread = np.repeat(group_weights, copies, axis=0) + copy_numbers[:, None]
-    return spread // np.repeat(copies, copies)[:, None]
+    return np.asarray(spread // np.repeat(copies, copies)[:, None])
 
 
 def _check_rounding(quantised: Quantised, targets: Floats | None, allowed: float) -> None:

@@ -1,6 +1,6 @@
 """The cocotb testbench. It runs in the simulator's process and serves the core's bus to the driver.
 
-The clock runs inside the simulator, so Python wakes only for bus traffic and for the end of a block.
+The clock runs inside the simulator, so Python wakes only for bus traffic and at a block's end.
 """
 
 import json

@@ -42,7 +42,7 @@ def assert_rate(events, rate):
 
 
 def assert_uncorrelated(columns):
-    """Each covariance against its own standard error, which is larger for a value and its square."""
+    """Each covariance against its own standard error, as not all columns are normal."""
     centred = columns - columns.mean(axis=0)
     scores = centred.T @ centred / np.sqrt(centred.T**2 @ centred**2)
     np.fill_diagonal(scores, 0)

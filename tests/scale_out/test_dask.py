@@ -56,7 +56,7 @@ def test_the_result_is_the_same_when_a_worker_dies(cluster):
     campaign = Campaign(*random_case(0, 4, 2, 20, rows=2500), trials=20_000)
 
     def kill_one_early(done, total):
-        if done == 3 and total > 20:
+        if 0.1 < done / total < 0.5:
             workers[0].kill()
 
     remote = run(campaign, On(scheduler=client.scheduler.address), progress=kill_one_early)
