@@ -46,8 +46,10 @@ def build(
     used = fmax_mhz = None
     if family.flow is None:
         for name, text in project(board, geometry, pll).items():
-            write_text(folder / name, text)
-        (folder / family.bitstream).unlink(missing_ok=True)  # it was made from another design
+            path = folder / name
+            if not path.exists() or path.read_text(encoding="utf-8", errors="replace") != text:
+                (folder / family.bitstream).unlink(missing_ok=True)  # it is of another design
+                write_text(path, text)
     else:
         tries = _CLOCKS_TRIED if clock_mhz is None else 1
         routed, pll, fmax_mhz, used = _meet_timing(family.flow, board, geometry, pll, tries)

@@ -37,8 +37,12 @@ def open_port(port: str | None) -> Iterator[LinkBus]:
             port, baud, timeout=_POLL_SECONDS, write_timeout=_SEND_SECONDS, exclusive=True
         )
     except (OSError, ValueError) as error:
-        cause = _REMEDIES.get(getattr(error, "errno", None))
-        cause = cause or f"it is not a serial port that takes {baud:,} baud. {_describe_ports()}"
+        number = getattr(error, "errno", None)
+        cause = _REMEDIES.get(number) or (
+            f"there is no such port. {_describe_ports()}"
+            if number == errno.ENOENT
+            else f"it is not a serial port that takes {baud:,} baud. {_describe_ports()}"
+        )
         raise DeviceError(f"Cannot open {port}: {cause}") from None
     with device:
         # Only Linux has this, and only for USB adapters: it cuts their delay from 16 ms to 1 ms.

@@ -96,6 +96,10 @@ def test_the_arty_gets_a_project_and_no_claim_of_a_bitstream(tmp_path):
     assert set(constrained) == set(top.split(", "))
     assert_refused(rbfhil("flash", out, "--dry-run"), "vivado -mode batch")
 
+    (out / "rbfhil.bit").write_text("of this design")
+    run_build(tmp_path, PAPER, "arty-a7", "--lanes", 1)
+    assert rbfhil("flash", out, "--dry-run").exit_code == 0
+
 
 class TestTiming:
     """With nextpnr's report made up, since a real miss takes minutes."""

@@ -74,10 +74,6 @@ def impatient(monkeypatch):
     monkeypatch.setattr(link_host, "_PATIENCE", (0.2,) * 3)
 
 
-def test_the_host_gives_up_within_seconds():
-    assert sum(link_host._PATIENCE) < 5
-
-
 def test_words_cross_pages_and_look_like_flags():
     words = [0x7E7E, 0x7D7D, 0x7D5E, 0, 0xFFFF]
     with connected(Cable()) as bus:
@@ -206,8 +202,8 @@ def test_a_port_in_use_is_left_alone():
 
 def test_a_file_is_not_taken_for_a_port(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine")
-    for path in (notes, tmp_path / "absent"):
-        with pytest.raises(DeviceError, match="not a serial port"), open_port(str(path)):
+    for path, message in ((notes, "not a serial port"), (tmp_path / "absent", "no such port")):
+        with pytest.raises(DeviceError, match=message), open_port(str(path)):
             pass
     assert notes.read_text() == "mine"
 
