@@ -94,6 +94,7 @@ def test_a_classifier_without_copies_is_reported_alone(tmp_path):
         assert phrase in words(page)
 
 
+@pytest.mark.slow
 def test_wrong_gateware_gets_a_plain_verdict_and_exit_code(files, tmp_path, monkeypatch):
     monkeypatch.setenv("RBFHIL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(datapath, "vote", lambda first, second, third: first ^ second)
