@@ -1,3 +1,7 @@
+from .boards.board import load_board as load_board
+from .boards.build import build as build
+from .boards.fitting import fit_geometry as fit_geometry
+from .boards.flash import flash as flash
 from .campaigns import predict as predict
 from .campaigns import run as run
 from .comparison import Comparison as Comparison
@@ -9,6 +13,7 @@ from .data import read_training_data as read_training_data
 from .estimators import RBFClassifier as RBFClassifier
 from .estimators import RBFRegressor as RBFRegressor
 from .experiment import paper_experiment as paper_experiment
+from .experiment_files import save_experiment as save_experiment
 from .export import export_core as export_core
 from .model.campaign import Campaign as Campaign
 from .model.chosen import Fault as Fault
@@ -17,14 +22,18 @@ from .model.errors import InputError as InputError
 from .model.errors import RbfhilError as RbfhilError
 from .model.errors import ToolError as ToolError
 from .model.fault_file import read_faults as read_faults
-from .model.hardening import harden as harden
+from .model.hardening.harden import harden as harden
+from .model.hardening.harden import harden_to_mse as harden_to_mse
+from .model.hardening.sweep import sweep as sweep
 from .model.network import Input as Input
 from .model.network import Network as Network
 from .model.network import Output as Output
+from .model.network import class_targets as class_targets
 from .model.rates import Rates as Rates
 from .model.result import Result as Result
-from .model.training import train as train
-from .model.training import train_plain as train_plain
+from .model.training.quality import held_out_quality as held_out_quality
+from .model.training.train import train as train
+from .model.training.train import train_plain as train_plain
 from .on import On as On
 from .replays import Replay as Replay
 from .replays import replay as replay
@@ -32,3 +41,6 @@ from .report.page import write_report as write_report
 from .result_file import SavedResult as SavedResult
 from .result_file import load_result as load_result
 from .result_file import save_result as save_result
+from .sim.virtual_board import virtual_board as virtual_board
+from .sweep_plot import save_sweep_plot as save_sweep_plot
+from .toolchain import survey_tools as survey_tools

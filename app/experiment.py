@@ -6,10 +6,10 @@ from math import ceil
 from rbfhil.campaigns import run
 from rbfhil.comparison import Check, check_campaign, open_device
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.hardening import harden
+from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Network
 from rbfhil.model.paper import MEASURES, REDUNDANCIES, sine_test_set, sine_training_set
-from rbfhil.model.training import train_plain
+from rbfhil.model.training.train import train_plain
 from rbfhil.model.types import Progress, no_progress
 from rbfhil.on import On
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from rbfhil.model.errors import InputError
 from rbfhil.model.files import StrPath, replacing
-from rbfhil.model.sweep import DESIGNS, Sweep
+from rbfhil.model.hardening.sweep import DESIGNS, Sweep
 
 SUFFIXES = (".png", ".svg", ".pdf")
 

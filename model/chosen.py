@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -56,6 +57,9 @@ class Fault:
             effects = ", ".join(_EFFECTS[self.site])
             raise InputError(f"A {self.site} fault is one of {effects}, not {self.effect!r}.")
         name = f"A {self.site} fault '{self.effect}'"
+        numbers = self.group, self.copy, self.index, self.bit or 0
+        if not all(isinstance(number, Integral) for number in numbers):
+            raise InputError(f"{name} needs whole numbers for its group, copy, index and bit.")
         in_a_bit = self.effect in ("flip", "stuck") and self.site not in ("unit", "lane")
         if in_a_bit != (self.bit is not None):
             raise InputError(f"{name} {'needs a' if in_a_bit else 'takes no'} bit.")

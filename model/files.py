@@ -17,6 +17,8 @@ StrPath = str | os.PathLike[str]
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if the block ends well."""
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is a folder or a device. Name a file to write.")
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
     try:

@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike, NDArray
 from rbfhil.model.arithmetic import apply_fault
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.formats import power_table
-from rbfhil.model.kernel import new_trial, run_blocks
-from rbfhil.model.kernel_score import SSE_SPLIT, Scorer, new_scorer
-from rbfhil.model.kernel_units import TILE, aligned, new_units
+from rbfhil.model.kernel.engine import new_trial, run_blocks
+from rbfhil.model.kernel.score import SSE_SPLIT, Scorer, new_scorer
+from rbfhil.model.kernel.units import TILE, aligned, new_units
 from rbfhil.model.network import winning_class
 from rbfhil.model.sites import by_role
 from rbfhil.model.tally import COUNTS, SIGNATURE_BITS, Tally

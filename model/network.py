@@ -159,7 +159,7 @@ class Network:
 
         `x` holds sample rows, which widen the inputs' ranges. `targets` names the target columns.
         """
-        from rbfhil.model.sklearn_import import import_model
+        from rbfhil.model.training.sklearn_import import import_model
 
         return import_model(model, x, targets)
 

@@ -3,6 +3,8 @@
 Command modules import only click at the top, so that `rbfhil --help` answers at once.
 """
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -72,3 +74,7 @@ def main() -> None:
     from rbfhil.cli.output import show_log
 
     show_log()
+    # The libraries load a million objects that live to the end. Sweeping them for garbage, again
+    # and again and once more at exit, would add a third to a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -54,7 +54,10 @@ def command(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Run every campaign on the model and on RTL or a board; exit 1 if they differ."""
+    """Check RTL or a board against the model, to the bit.
+
+    Runs every campaign on both, and exits 1 if they differ.
+    """
     from rbfhil import compare
 
     refuse_overwriting([on.waves], [network_path, data_path, fault_file])

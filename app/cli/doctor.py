@@ -7,7 +7,7 @@ from rbfhil.cli.output import print_json, print_table
 @click.command("doctor")
 @json_option
 def command(as_json: bool) -> None:
-    """Show which outside tools are found, and how to get the others."""
+    """Show which tools are found, and how to get the others."""
     from dataclasses import asdict
 
     from rbfhil.backends import resolve

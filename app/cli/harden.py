@@ -54,20 +54,20 @@ def command(
     output: Path,
     as_json: bool,
 ) -> None:
-    """Add redundant units to a network, and tune it to tolerate faults.
+    """Add redundant units, and tune a network against faults.
 
     DATA is the training data. Prints the exact errors before and after.
     """
     from rbfhil.data import read_samples
     from rbfhil.model.errors import InputError
     from rbfhil.model.exact import exact_errors
-    from rbfhil.model.hardening import harden, harden_to_mse
+    from rbfhil.model.files import refuse_overwriting
+    from rbfhil.model.hardening.harden import harden, harden_to_mse
     from rbfhil.model.network import Network, winning_class
 
     if (redundancy is None) == (max_mse is None):
         raise InputError("Give either --redundancy or --max-mse.")
-    if any(path and output.exists() and output.samefile(path) for path in (data_path, test_path)):
-        raise InputError(f"{output} holds the data. Give -o another name.")
+    refuse_overwriting([output], [data_path, test_path])
     network = Network.load(network_path)
     samples = read_samples(data_path, network, options=reading)
     x, y = read_samples(test_path, network, options=reading) if test_path else samples

@@ -7,6 +7,7 @@ import click
 from rbfhil.cli.campaign_options import format_options, on_options
 from rbfhil.cli.options import data_argument, network_argument, read_options
 from rbfhil.data import ReadOptions
+from rbfhil.model.files import refuse_overwriting
 from rbfhil.on import On
 
 
@@ -23,6 +24,7 @@ def command(
     from rbfhil import Network, predict
     from rbfhil.data import read_inputs, write_predictions
 
+    refuse_overwriting([on.waves], [network_path, data_path])
     network = Network.load(network_path)
     x = read_inputs(data_path, network, options=reading)
     write_predictions(network, predict(network, x, on, **settings), sys.stdout)

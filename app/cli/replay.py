@@ -43,7 +43,7 @@ def command(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Show one trial: its faults, its outputs and, with --waves, its waveform.
+    """Show one trial: its faults, outputs and waveform.
 
     Give a result file, with DATA if the data has moved; or NET, DATA and the campaign's options.
     The trial runs on the model, or with --waves on simulated RTL, unless --on says otherwise.

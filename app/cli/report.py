@@ -42,8 +42,9 @@ def command(
     reading: ReadOptions,
     **settings: Any,
 ) -> None:
-    """Write one HTML page of evidence; exit 1 if the hardware differs from the model.
+    """Write the evidence for a reviewer, as one HTML page.
 
+    Exits 1 if the hardware differs from the model.
     The campaigns run on the bit-exact model, and a part of each also runs on --on.
     """
     from rbfhil import Network, write_report

@@ -48,14 +48,16 @@ def command(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Compare ways to spend redundant units, triplication among them.
+    """Compare ways to spend redundant units, TMR among them.
 
     DATA is the training data. Prints error against units and cycles for each design.
     """
     from rbfhil.data import read_samples
+    from rbfhil.model.files import refuse_overwriting
+    from rbfhil.model.hardening.sweep import DESIGNS, sweep
     from rbfhil.model.network import Network
-    from rbfhil.model.sweep import DESIGNS, sweep
 
+    refuse_overwriting([plot], [network_path, data_path, test_path])
     if plot:
         from rbfhil.sweep_plot import check_plot_path, save_sweep_plot
 

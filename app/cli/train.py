@@ -72,8 +72,8 @@ def command(
     from rbfhil.model.errors import InputError
     from rbfhil.model.files import refuse_overwriting
     from rbfhil.model.limits import check_limit
-    from rbfhil.model.quality import held_out_quality
-    from rbfhil.model.training import train, train_plain
+    from rbfhil.model.training.quality import held_out_quality
+    from rbfhil.model.training.train import train, train_plain
 
     settings = {"goal": goal, "spread": spread}
     plain: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}

@@ -10,10 +10,10 @@ from rbfhil.data.options import AUTOMATIC, ReadOptions
 from rbfhil.data.reading import read_table
 from rbfhil.data.table import Column, Mask, Table, naming, unnamed
 from rbfhil.data.wording import listed, quoted
-from rbfhil.model.columns import named_inputs
 from rbfhil.model.errors import InputError
 from rbfhil.model.files import StrPath
 from rbfhil.model.network import Input, Network, Output, class_targets
+from rbfhil.model.training.columns import named_inputs
 from rbfhil.model.types import Floats, Ints
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """A user's mistake gives exit code 2 and one message, and changes no file."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -115,3 +116,10 @@ def test_an_output_that_cannot_be_written_is_named(sine):
         "harden", *sine, "--redundancy", 1, "--method", "paper", "-o", sine[1] / "x.json"
     )
     assert_refused(result, "sine.csv")
+
+
+def test_an_output_that_is_no_regular_file_is_left_alone(sine, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    result = rbfhil("harden", *sine, "--redundancy", 1, "--method", "paper", "-o", pipe)
+    assert_refused(result, "a folder or a device")
+    assert pipe.is_fifo()

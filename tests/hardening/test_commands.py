@@ -9,8 +9,8 @@ from paper_values import TABLE, TEST_X, TEST_Y, TMR_EA, TRAIN_X, TRAIN_Y, E, pap
 
 from rbfhil import Network, Rates
 from rbfhil.cli import main
-from rbfhil.model import tuning
-from rbfhil.model.tmr import tmr_mse
+from rbfhil.model.hardening import tuning
+from rbfhil.model.hardening.tmr import tmr_mse
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_harden_says_when_faults_still_beat_the_network():
         ("harden", "-R 1 --max-mse 1 -o net.json", "either --redundancy or --max-mse"),
         ("harden", "--max-mse 1e-6 --method paper -o net.json", "The floor is"),
         ("harden", "--max-mse nan -o net.json", "above 0"),
-        ("harden", "-R 1 -o train.csv", "holds the data"),
+        ("harden", "-R 1 -o train.csv", "would overwrite"),
         ("sweep", "-o train.csv", "must end in"),
         ("sweep", "--lanes 0", "at least one lane"),
         ("sweep", "-R 1 -R 100000", "limit"),

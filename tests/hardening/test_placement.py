@@ -10,7 +10,7 @@ from paper_values import TABLE, TRAIN_X, TRAIN_Y, paper_network
 
 from rbfhil import Rates, harden
 from rbfhil.model.exact import expected_mse
-from rbfhil.model.placement import (
+from rbfhil.model.hardening.placement import (
     best_copies,
     in_lane_order,
     paper_copies,

@@ -8,11 +8,11 @@ from networks import random_case
 from scipy.optimize import minimize
 
 from rbfhil import Rates
-from rbfhil.model import tuning_objective
-from rbfhil.model.capped_fit import Cap
 from rbfhil.model.exact import scaled_errors, scaled_samples
-from rbfhil.model.fault_tables import choose_nodes
-from rbfhil.model.tuning_objective import Goal, blocks, cost_and_gradient
+from rbfhil.model.hardening import objective as tuning_objective
+from rbfhil.model.hardening.capped_fit import Cap
+from rbfhil.model.hardening.fault_tables import choose_nodes
+from rbfhil.model.hardening.objective import Goal, blocks, cost_and_gradient
 
 IMPORTANCE = np.array([0.3, 0.7])
 

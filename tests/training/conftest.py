@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from rbfhil.model.columns import TRAINING_LOG
+from rbfhil.model.training.columns import TRAINING_LOG
 
 
 @pytest.fixture

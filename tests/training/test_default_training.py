@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 import rbfhil
 from rbfhil.model.errors import InputError
-from rbfhil.model.hidden_layer import HiddenLayer, Rows, solve_weights
 from rbfhil.model.network import class_targets, winning_class
-from rbfhil.model.refinement import Objective, pack
-from rbfhil.model.training import train
+from rbfhil.model.training.hidden_layer import HiddenLayer, Rows, solve_weights
+from rbfhil.model.training.refinement import Objective, pack
+from rbfhil.model.training.train import train
 
 
 def wave(rows, seed=0):

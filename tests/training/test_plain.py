@@ -6,8 +6,8 @@ import paper_values as paper
 import pytest
 
 from rbfhil.model.errors import InputError
-from rbfhil.model.selection import forward_selection
-from rbfhil.model.training import train_plain
+from rbfhil.model.training.selection import forward_selection
+from rbfhil.model.training.train import train_plain
 
 
 def sse(network, x=paper.TRAIN_X, y=paper.TRAIN_Y):
@@ -64,7 +64,7 @@ def test_refuses_more_rows_than_it_has_memory_for():
 
 def test_loads_neither_scikit_learn_nor_scipy():
     script = (
-        "import sys; from rbfhil.model.training import train_plain; train_plain([0, 1], [0, 1]);"
+        "import sys; from rbfhil.model.training.train import train_plain; train_plain([0, 1], [0, 1]);"
         "print({'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

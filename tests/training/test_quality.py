@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rbfhil.model.network import class_targets
-from rbfhil.model.quality import held_out_quality
-from rbfhil.model.splits import deal
-from rbfhil.model.training import train_plain
+from rbfhil.model.training.quality import held_out_quality
+from rbfhil.model.training.splits import deal
+from rbfhil.model.training.train import train_plain
 
 
 def memorise(x, y):

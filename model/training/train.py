@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfhil.model.columns import Examples, examples
 from rbfhil.model.errors import InputError
-from rbfhil.model.hidden_layer import HiddenLayer, solve_weights
 from rbfhil.model.limits import check_limit
 from rbfhil.model.network import Input, Network, Output
-from rbfhil.model.newrb import newrb
-from rbfhil.model.scaling import Scaling, scaling_for
-from rbfhil.model.splits import random_generator, sample_rows
+from rbfhil.model.training.columns import Examples, examples
+from rbfhil.model.training.hidden_layer import HiddenLayer, solve_weights
+from rbfhil.model.training.newrb import newrb
+from rbfhil.model.training.scaling import Scaling, scaling_for
+from rbfhil.model.training.splits import random_generator, sample_rows
 from rbfhil.model.types import Floats, Ints, Progress, no_progress
 
 _SEARCH_ROWS = 10_000
@@ -43,8 +43,8 @@ def train(
     """
     from threadpoolctl import threadpool_limits
 
-    from rbfhil.model.refinement import refine  # SciPy is slow to load
-    from rbfhil.model.search import SIZES, search
+    from rbfhil.model.training.refinement import refine  # SciPy is slow to load
+    from rbfhil.model.training.search import SIZES, search
 
     _check_units(units)
     data, random = examples(x, y, inputs, outputs, classes), random_generator(seed)

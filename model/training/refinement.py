@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 
-from rbfhil.model.hidden_layer import GAMMA_RANGE, HiddenLayer, Rows, exp_in_place, solve_weights
+from rbfhil.model.training.hidden_layer import (
+    GAMMA_RANGE,
+    HiddenLayer,
+    Rows,
+    exp_in_place,
+    solve_weights,
+)
 from rbfhil.model.types import Floats
 
 #: An input can fade to this part of its largest stretch.

@@ -6,9 +6,9 @@ from itertools import count
 
 import numpy as np
 
-from rbfhil.model.hidden_layer import HiddenLayer, Rows, empty_layer, grow, solve_weights
-from rbfhil.model.refinement import refine
-from rbfhil.model.splits import deal
+from rbfhil.model.training.hidden_layer import HiddenLayer, Rows, empty_layer, grow, solve_weights
+from rbfhil.model.training.refinement import refine
+from rbfhil.model.training.splits import deal
 from rbfhil.model.types import Progress
 
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfhil.model.columns import TRAINING_LOG, examples
 from rbfhil.model.network import Network, winning_class
-from rbfhil.model.splits import deal, random_generator, sample_rows
+from rbfhil.model.training.columns import TRAINING_LOG, examples
+from rbfhil.model.training.splits import deal, random_generator, sample_rows
 from rbfhil.model.types import Floats
 
 _PARTS = 5

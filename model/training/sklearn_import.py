@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
-from rbfhil.model.columns import covering, named_inputs, named_outputs
 from rbfhil.model.errors import InputError
 from rbfhil.model.network import Network, as_rows
+from rbfhil.model.training.columns import covering, named_inputs, named_outputs
 from rbfhil.model.types import Floats
 
 _KERNEL_MODELS = (SVR, NuSVR, KernelRidge, SVC, NuSVC)

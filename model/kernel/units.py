@@ -11,7 +11,7 @@ import numpy as np
 from rbfhil.model.arithmetic import exponent_word, fraction_power, gamma_factors, hidden_word
 from rbfhil.model.faults import STUCK_LEVELS
 from rbfhil.model.formats import Format
-from rbfhil.model.jit import step
+from rbfhil.model.kernel.jit import step
 from rbfhil.model.sites import Sites, center_site, gamma_site, weight_site
 
 Array = Any

@@ -19,7 +19,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nnan", "nsz"}, "_n
 
 _SHARED = (arithmetic, faults, formats, sites, threefry)
 _SOURCES = [Path(getfile(module)) for module in _SHARED]
-_SOURCES += sorted(Path(__file__).parent.glob("kernel*.py"))
+_SOURCES += sorted(Path(__file__).parent.glob("*.py"))
 
 #: Numba's cache notices a change to an entry point's own file only, and to its closure. An entry
 #: point closes over this, so that a change to anything it calls compiles it anew.

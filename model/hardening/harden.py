@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
 from rbfhil.model.exact import checked_samples, expected_mse
+from rbfhil.model.hardening.placement import paper_copies
 from rbfhil.model.limits import LIMITS, check_limit
 from rbfhil.model.network import Network
-from rbfhil.model.placement import paper_copies
 from rbfhil.model.rates import Rates
 from rbfhil.model.types import Progress, no_progress
 
@@ -46,7 +46,7 @@ def harden(
     x, y = checked_samples(network, x, y)
     if method == "paper":
         return replace(network, copies=paper_copies(network.weights, redundancy))
-    from rbfhil.model.tuning import tune  # loads SciPy
+    from rbfhil.model.hardening.tuning import tune  # loads SciPy
 
     return tune(network, x, y, redundancy, rates, error_factor, progress)
 

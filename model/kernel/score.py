@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfhil.model.arithmetic import output_word, rounded_sum, vote
-from rbfhil.model.jit import step
-from rbfhil.model.kernel_units import TILE, Array, Units
+from rbfhil.model.kernel.jit import step
+from rbfhil.model.kernel.units import TILE, Array, Units
 from rbfhil.model.sites import bias_site
 from rbfhil.model.tally import COUNTS
 

@@ -12,7 +12,7 @@ from rbfhil.model.network import Input, Output, as_rows
 from rbfhil.model.types import Floats
 
 #: The logger of all that training has to say about the data.
-TRAINING_LOG = "rbfhil.model.training"
+TRAINING_LOG = "rbfhil.model.training.train"
 #: Squared errors and distances of larger values would overflow.
 _LARGEST_VALUE = 1e140
 

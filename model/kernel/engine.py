@@ -22,9 +22,9 @@ from rbfhil.model.faults import (
     open_mask,
     single_fault,
 )
-from rbfhil.model.jit import SOURCE_DIGEST, entry_point, step
-from rbfhil.model.kernel_score import Scorer, finish_outputs, score_tile
-from rbfhil.model.kernel_units import (
+from rbfhil.model.kernel.jit import SOURCE_DIGEST, entry_point, step
+from rbfhil.model.kernel.score import Scorer, finish_outputs, score_tile
+from rbfhil.model.kernel.units import (
     ROWS_AT_ONCE,
     TILE,
     Array,

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from rbfhil.model.errors import InputError
 from rbfhil.model.exact import ExactErrors, checked_samples, exact_errors, expected_mse
-from rbfhil.model.hardening import check_redundancy, harden
+from rbfhil.model.hardening.harden import check_redundancy, harden
+from rbfhil.model.hardening.placement import uniform_copies, without_copies
+from rbfhil.model.hardening.tmr import REPLICAS, tmr_mse
 from rbfhil.model.limits import LIMITS
 from rbfhil.model.network import Network
-from rbfhil.model.placement import uniform_copies, without_copies
 from rbfhil.model.rates import Rates
 from rbfhil.model.schedule import DEFAULT_LANES, cycles_per_inference
-from rbfhil.model.tmr import REPLICAS, tmr_mse
 from rbfhil.model.types import Progress, no_progress
 
 DESIGNS = {

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbfhil.model.network import squared_distances
-from rbfhil.model.selection import forward_selection
+from rbfhil.model.training.selection import forward_selection
 from rbfhil.model.types import Floats, Ints
 
 GAMMA_RANGE = (1 / 16, 4.0)

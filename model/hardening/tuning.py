@@ -12,15 +12,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rbfhil.model.capped_fit import Cap
-from rbfhil.model.columns import examples
 from rbfhil.model.exact import expected_mse, scaled_errors, scaled_samples
+from rbfhil.model.hardening.capped_fit import Cap
+from rbfhil.model.hardening.objective import ROUNDING_VARIANCE
+from rbfhil.model.hardening.placement import in_lane_order, paper_copies, uniform_copies
+from rbfhil.model.hardening.search import PENALTY_LADDER, Box, Problem, search
 from rbfhil.model.network import Input, Network
-from rbfhil.model.placement import in_lane_order, paper_copies, uniform_copies
 from rbfhil.model.rates import Rates
-from rbfhil.model.scaling import scaling_for
-from rbfhil.model.tuning_objective import ROUNDING_VARIANCE
-from rbfhil.model.tuning_search import PENALTY_LADDER, Box, Problem, search
+from rbfhil.model.training.columns import examples
+from rbfhil.model.training.scaling import scaling_for
 from rbfhil.model.types import Floats, Ints, Progress
 
 logger = logging.getLogger(__name__)

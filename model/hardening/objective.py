@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from rbfhil.model.capped_fit import Cap, Quadratic, capped_fit, charges
 from rbfhil.model.exact import copy_gains
-from rbfhil.model.fault_tables import FaultTable, fault_table, interpolation
+from rbfhil.model.hardening.capped_fit import Cap, Quadratic, capped_fit, charges
+from rbfhil.model.hardening.fault_tables import FaultTable, fault_table, interpolation
 from rbfhil.model.network import Network, squared_distances
 from rbfhil.model.rates import Rates
 from rbfhil.model.types import Floats

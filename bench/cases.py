@@ -1,0 +1,60 @@
+"""The networks and rows that the speed benchmark uses, and its way of timing."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbfhil import Campaign, Input, Network, Output
+
+#: Units, inputs and rows.
+SIZES = {"small": (18, 1, 100), "medium": (100, 8, 256), "large": (1000, 64, 512)}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    seed: int
+    network: Network
+    x: np.ndarray
+    y: np.ndarray
+
+    def campaign(self, faults="universal", **settings):
+        return Campaign(self.network, self.x, self.y, faults, **settings)
+
+
+def make_case(name, seed, units=None, rows=None):
+    """Two copies of each group, with the spread that `train` tends to pick on standardised data."""
+    default_units, inputs, default_rows = SIZES[name]
+    groups, random = (units or default_units) // 2, np.random.default_rng(seed)
+    network = Network(
+        tuple(Input(f"x{i + 1}", 0.0, 1.0, -3.0, 3.0) for i in range(inputs)),
+        (Output("y"),),
+        centers=random.normal(size=(groups, inputs)).clip(-3, 3),
+        gammas=random.uniform(0.5, 2, groups) / inputs,
+        weights=random.normal(size=(groups, 1)) / np.sqrt(groups),
+        bias=random.normal(size=1),
+        copies=np.full(groups, 2),
+    )
+    x = random.normal(size=(rows or default_rows, inputs)).clip(-3, 3)
+    y = network.predict(x)
+    return Case(name, seed, network, x, y + 0.05 * y.std() * random.normal(size=y.shape))
+
+
+def seconds(work, repeats=1):
+    """The shortest wall time of `work()`."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def trials_per_second(run_trials, goal_seconds=1.0, first=4):
+    """The best of three runs of about `goal_seconds`, after shorter ones that warm up."""
+    trials = first
+    run_trials(trials)
+    while (taken := seconds(lambda: run_trials(trials))) < goal_seconds / 2:  # noqa: B023
+        trials *= min(16, max(2, int(goal_seconds / taken)))
+    return trials / min(taken, seconds(lambda: run_trials(trials), repeats=2))

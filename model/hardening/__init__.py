@@ -1,0 +1,1 @@
+"""Spending redundant units so that faults do the least harm."""

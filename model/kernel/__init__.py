@@ -1,0 +1,1 @@
+"""The campaigns of the back end `fixed`, compiled by Numba."""
