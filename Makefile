@@ -34,7 +34,7 @@ $(BIN)/python:
 
 # Each of these files records that rbfhil is installed with the extras in its name.
 .venv/with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".$(if $(filter nothing,$*),,[$*])"
+	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable ".$(if $(filter nothing,$*),,[$*])"
 	@touch $@
 
 system-tools:

@@ -35,8 +35,8 @@ def commands_page():
         context = click.Context(command, info_name=name, parent=root)
         usage = " ".join(["rbfhil", name, *command.collect_usage_pieces(context)])
         usages[name] = f"    {usage}\n\n{command.get_short_help_str(200)}"
-        records = (parameter.get_help_record(context) for parameter in command.params)
-        options[name] = [record for record in records if record]
+        flags = (each for each in command.params if isinstance(each, click.Option))
+        options[name] = [flag.get_help_record(context) for flag in flags]
 
     def users(record):
         return [name for name in options if record in options[name]]

@@ -89,7 +89,8 @@ def test_the_scales_lead_from_values_to_the_float_networks_answers(tmp_path):
 
 
 def test_a_saturated_word_is_flagged(tmp_path):
-    network = replace(paper_network(0), bias=[500.0])
+    # A classifier keeps even a huge bias on the chip, where it nearly fills the output word.
+    network = replace(paper_network(0), bias=[500.0], classes=("no", "yes"))
     core = export_core(network, tmp_path, lanes=1, rows=1, fault_registers=True)
     assert_passes(core)
     _, user, words = output_lines(core)

@@ -64,7 +64,7 @@ def test_refuses_more_rows_than_it_has_memory_for():
 
 def test_loads_neither_scikit_learn_nor_scipy():
     script = (
-        "import sys; from rbfhil.model.training.train import train_plain; train_plain([0, 1], [0, 1]);"
+        "import sys; from rbfhil import train_plain; train_plain([0, 1], [0, 1]);"
         "print({'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
