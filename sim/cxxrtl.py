@@ -24,10 +24,8 @@ _SCRIPT = (
     "setparam -type $pos -set A_SIGNED 0 -set A_WIDTH 1 -set Y_WIDTH 1 t:$_BUF_; "
     "splitnets -driver; write_cxxrtl -noproc -O6 -g0 design.cc"
 )
-#: Work that one pass a cycle makes needless: holding an idle register, queueing an idle write,
-#: and noting which registers have changed.
+#: What one pass a cycle makes needless: queueing idle writes, and noting which registers changed.
 _SHORTCUTS = (
-    (r"\b(\w+)\.next = \1\.curr;", ""),
     (r"(memory_\w+)\.update\(", r"write_if_enabled(\1, "),
     (r"if \((?!memory_)(\w+)\.commit\(observer\)\) changed = true;", r"\1.curr = \1.next;"),
 )
