@@ -154,9 +154,10 @@ def hardware_faults(folder, splits):
                     rbfhil.run(Campaign(built, *test, f)) for f in ("none", "single-bit")
                 )
                 random = rbfhil.run(Campaign(built, *test, "bit-errors", trials=20_000))
-                lanes = (
+                lanes = [
                     rbfhil.run(Campaign(built, *test, "single-lane", lanes=n)) for n in (2, 4, 8)
-                )
+                ]
+                critical = (r.to_dict()["critical_rate"] for r in (single, random, lanes[1]))
                 added = single.trials * (single.mse - sound.mse)
                 yield (
                     name,
@@ -166,12 +167,12 @@ def hardware_faults(folder, splits):
                     added,
                     random.mse,
                     *(r.mse for r in lanes),
+                    " / ".join(f"{100 * rate:.1f}" for rate in critical),
                 )
 
     header = "data", "method", "E", "single-bit", "bits x added", "bit-errors"
-    print_markdown(
-        "Bits and lanes, MSE on fixed", (*header, "2 lanes", "4 lanes", "8 lanes"), rows()
-    )
+    header += "2 lanes", "4 lanes", "8 lanes", "critical, %"
+    print_markdown("Bits and lanes, MSE on fixed", header, rows())
 
 
 def speed(folder, splits):
