@@ -16,20 +16,20 @@ from rbfhil.boards.board import load_board
 from rbfhil.boards.build import build
 from rbfhil.boards.clock import cycles_per_bit
 from rbfhil.boards.summary import Summary
-from rbfhil.campaigns import BLOCKS
 from rbfhil.hdl.driver import Driver
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.link_host import LinkBus
 from rbfhil.hdl.uart import BITS_PER_BYTE
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.fixed import FixedBackend
-from rbfhil.model.hardening import harden
+from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Input, Network, Output
 from rbfhil.model.paper import sine_test_set, sine_training_set
 from rbfhil.model.tally import trial_blocks
-from rbfhil.model.training import train_plain
+from rbfhil.model.training.train import train_plain
 from rbfhil.on import On
 from rbfhil.pace import plan_work
+from rbfhil.rounds import BLOCKS
 from rbfhil.sim.virtual_board import SimulatedBoard
 
 BOARDS = ("icebreaker", "tang-nano-9k", "ulx3s-85f")

@@ -98,7 +98,7 @@ FAMILY = Family(
             "dsps": {"MULT18X18D": 1},
             "rams": {"DP16KD": 1},
         },
-        cell_models="ecp5/cells_sim.v",
+        cell_models=("ecp5/common_sim.vh", "ecp5/ccu2c_sim.vh"),
         modelled_cells_only="-nodsp -nobram",
     ),
 )

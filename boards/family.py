@@ -52,7 +52,7 @@ class OpenFlow:
     #: The cells that nextpnr reports for each field of `Resources`, and how many each counts as.
     utilisation: Mapping[str, Mapping[str, float]]
     #: Yosys's behavioural models, and the synthesis options that avoid cells that have none.
-    cell_models: str
+    cell_models: tuple[str, ...]
     modelled_cells_only: str = ""
 
 

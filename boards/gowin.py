@@ -90,7 +90,7 @@ FAMILY = Family(
             "dsps": {"MULT9X9": 0.5, "MULT18X18": 1, "MULT36X36": 4},
             "rams": {"BSRAM": 1},
         },
-        cell_models="gowin/cells_sim.v",
-        modelled_cells_only="-nodsp -nobram -noiopads",
+        cell_models=("gowin/cells_sim.v",),
+        modelled_cells_only="-nodsp -nobram -noiopads -noalu",  # its ALU model crashes Icarus 11
     ),
 )

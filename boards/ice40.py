@@ -83,6 +83,6 @@ FAMILY = Family(
             "dsps": {"ICESTORM_DSP": 1},
             "rams": {"ICESTORM_RAM": 1},
         },
-        cell_models="ice40/cells_sim.v",
+        cell_models=("ice40/cells_sim.v",),
     ),
 )

@@ -25,7 +25,7 @@ def trial_cycles(geometry: Geometry, sites: Sites) -> int:
 def campaign_rate(
     geometry: Geometry, sites: Sites, clock_mhz: float, baud: int, trials: int = TRIALS
 ) -> float:
-    """Faulty inferences a second, from the first request to the last reply. It errs low."""
+    """Faulty inferences a second, from the first request to the last reply."""
 
     def transfer(words: int) -> float:
         requests = max(ceil(words / PAGE_WORDS), 1)
