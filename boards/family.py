@@ -88,6 +88,8 @@ class Family:
     #: The share of the logic cells that can be filled and still be routed at speed.
     usable_cells: float
     flow: OpenFlow | None
+    #: Whether a lane may take several inputs in a cycle.
+    wide_lanes: bool = True
 
 
 def family_of(board: Board) -> Family:

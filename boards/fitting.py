@@ -56,8 +56,11 @@ def _room(board: Board) -> Resources:
 
 
 def _fits(geometry: Geometry, board: Board) -> bool:
-    return geometry.multipliers <= board.resources.dsps and not shortages(
-        estimate(geometry, family_of(board)), _room(board)
+    family = family_of(board)
+    return (
+        geometry.multipliers <= board.resources.dsps
+        and (family.wide_lanes or geometry.inputs_per_cycle == 1)
+        and not shortages(estimate(geometry, family), _room(board))
     )
 
 

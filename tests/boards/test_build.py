@@ -113,7 +113,7 @@ class TestTiming:
                 (routed / name).write_text(str(self.clock_mhz))
             return routed
 
-        report = {"utilization": {}, "fmax": {"clk": {"achieved": 29.5}}}
+        report = {"utilization": {"ICESTORM_DSP": {"used": 8}}, "fmax": {"clk": {"achieved": 29.5}}}
         monkeypatch.setattr(flow.Flow, "_nextpnr", nextpnr)
         monkeypatch.setattr(Tool, "require", lambda tool: tool.program)
         monkeypatch.setattr("rbfhil.boards.build.project", lambda *design: {})
@@ -130,6 +130,7 @@ class TestTiming:
             ({}, "Timing is not met"),
             ({"fmax": {}}, "reported no timing"),
             ({"utilization": {"ICESTORM_LC": {"used": 6000}}}, "6,000 logic cells"),
+            ({"utilization": {"ICESTORM_DSP": {"used": 7}}}, "kept 7 of the design's 8"),
         ],
     )
     def test_a_failure_leaves_no_bitstream(self, tmp_path, report, change, message):
