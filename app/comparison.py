@@ -9,8 +9,9 @@ import numpy as np
 from rbfhil.campaigns import without_faults
 from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.errors import InputError
-from rbfhil.model.faults import BIT_FAULTS, KINDS
+from rbfhil.model.faults import BIT_FAULTS, KINDS, Kind
 from rbfhil.model.result import mean_mse
+from rbfhil.model.sites import bias_site, center_site, gamma_site, weight_site
 from rbfhil.model.tally import Tally, trial_blocks
 from rbfhil.model.types import Ints, Progress, no_progress
 from rbfhil.on import On
@@ -19,7 +20,7 @@ from rbfhil.runner import Runner
 DEFAULT_SECONDS = 10.0
 _BLOCKS = 8
 #: Rows give way until this many trials fit the time, but not below the fewest rows.
-_WANTED_TRIALS, _FEWEST_TRIALS, _FEWEST_ROWS = 40, 3, 8
+_WANTED_TRIALS, _FEWEST_TRIALS, _FEWEST_ROWS = 40, 4, 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Mismatch:
     def __str__(self) -> str:
         place = f"trial {self.trial}"
         if self.sample is not None:
-            place += f", sample {self.sample} (row {self.sample + 1}), output {self.output}"
+            place += f", sample {self.sample}, output {self.output} (each counted from 0)"
         return f"{place}: the {self.what} is {self.device}, and the model's is {self.model}"
 
 
@@ -114,7 +115,9 @@ def open_device(on: str | On) -> Runner:
 
 
 def _variants(campaign: Campaign, faults: Sequence[str] | None) -> list[Campaign]:
-    names = faults or [name for name in KINDS if name != "chosen" or campaign.chosen]
+    names = ([faults] if isinstance(faults, str) else faults) or [
+        name for name in KINDS if name != "chosen" or campaign.chosen
+    ]
     variants = []
     for name in names:
         chosen = campaign.chosen if name == "chosen" else ()
@@ -136,7 +139,10 @@ def check_campaign(
     trials, rows = _size(runner, whole, seconds, trials, rows)
     kept = np.linspace(0, whole.samples - 1, rows).round().astype(np.int64)
     campaign = whole if rows == whole.samples else replace(whole, x=whole.x[kept], y=whole.y[kept])
-    blocks = _spread_blocks(trials, trials if kind.is_random else whole.possible_trials)
+    if kind is Kind.SINGLE_BIT and trials < min(_BLOCKS * whole.bits, whole.possible_trials):
+        blocks = _top_bit_blocks(whole, trials)
+    else:
+        blocks = _spread_blocks(trials, trials if kind.is_random else whole.possible_trials)
 
     with Runner("fixed") as model:
         expected, found = model.tally(campaign, blocks), runner.tally(campaign, blocks)
@@ -146,7 +152,7 @@ def check_campaign(
     return Check(
         whole.faults,
         whole.bit_fault if kind.hits_bits else None,
-        trials,
+        int(found.trials.sum()),
         None if kind.is_random else whole.possible_trials,
         rows,
         whole.samples,
@@ -178,6 +184,20 @@ def _spread_blocks(trials: int, among: int) -> Ints:
     blocks = trial_blocks(range(trials), _BLOCKS)
     gaps = np.arange(len(blocks)) * (among - trials) // max(len(blocks) - 1, 1)
     return blocks + gaps[:, None]
+
+
+def _top_bit_blocks(campaign: Campaign, trials: int) -> Ints:
+    """Too few trials to spread go where they show: the top bits of each sort of stored word."""
+    sites, last = campaign.sites, campaign.sites.units - 1
+    aims = (
+        *(weight_site(sites, 0, 0), gamma_site(sites, last), center_site(sites, last // 2, 0)),
+        *(bias_site(sites, 0, 1), weight_site(sites, last, sites.outputs - 1)),
+        *(gamma_site(sites, 0), center_site(sites, last, sites.inputs - 1), sites.total - 1),
+    )
+    chosen = list(dict.fromkeys(aims))[:trials]
+    sizes = np.minimum(np.diff(trial_blocks(range(trials), len(chosen)))[:, 0], campaign.bits)
+    ends = (np.sort(chosen) + 1) * campaign.bits
+    return np.column_stack([ends - sizes, ends])
 
 
 def _first_mismatch(

@@ -24,7 +24,7 @@ class On:
     board: str | None = None
     #: A VCD file to write.
     waves: StrPath | None = None
-    #: Local workers; by default one for each core.
+    #: Local workers; by default one for each core, but for `amaranth` just one.
     jobs: int | None = None
     #: The address of a Dask scheduler, whose workers take the place of local ones.
     scheduler: str | None = None

@@ -11,7 +11,8 @@ from rbfhil.model.types import Ints
 
 #: Enough pieces to keep many workers busy and a progress bar moving.
 _PIECES = 64
-_LONGEST_PIECE_SECONDS = 2.0
+#: Ctrl-C waits for the pieces under way, so they are short unless a huge network needs more.
+_PIECE_SECONDS, _LONGEST_PIECE_SECONDS = 0.5, 2.0
 #: Whole tiles of the kernel, few enough to stay in the second-level cache.
 _MODEL_ROWS = 1088
 
@@ -65,5 +66,5 @@ def plan_work(device: Device, campaign: Campaign, blocks: Ints) -> Plan:
         shortest = _PACES[device.on.backend].shortest_piece_seconds
     each = trial_seconds(device, campaign, rows)
     total = each * (blocks[:, 1] - blocks[:, 0]).sum() * campaign.samples / rows
-    seconds = max(shortest, min(total / _PIECES, _LONGEST_PIECE_SECONDS))
+    seconds = max(shortest, min(total / _PIECES, _PIECE_SECONDS))
     return Plan(blocks, campaign.samples, rows, max(1, int(seconds / each)))

@@ -97,7 +97,9 @@ class Runner(ExitStack):
         else:
             refuse_hardware_faults(campaign, self.name)
         device = self.device(campaign)
-        jobs = min(self.on.jobs or local_cores(), len(plan)) if self.on.is_divisible else 1
+        # Amaranth's workers are processes, which only a script with a main guard can start.
+        jobs = self.on.jobs or (1 if self.name == "amaranth" else local_cores())
+        jobs = min(jobs, len(plan)) if self.on.is_divisible else 1
         if self.on.scheduler is not None:
             self._dask = self._dask or self.enter_context(connect_dask(self.on.scheduler))
             seconds = plan.trials_each * trial_seconds(device, campaign, plan.rows_each)

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -77,8 +77,16 @@ def locally(pool: BackendPool, job: Job, pieces: Iterable[Piece], workers: int) 
     perform: Callable[[Job, list[Piece]], list[Any]] = pool.perform
     if job.device.on.backend == "amaranth":
         executor, perform = ProcessPoolExecutor(workers, get_context("spawn")), _perform_alone
-    with executor:
+    try:
         yield from _in_order(lambda some: executor.submit(perform, job, some), pieces, 1, workers)
+    except BrokenExecutor:
+        raise ToolError(
+            "A worker process has died. A script that gives `amaranth` several jobs needs the "
+            'guard `if __name__ == "__main__":`.'
+        ) from None
+    finally:
+        # Threads must end before their simulators are closed. Processes hold their own.
+        executor.shutdown(wait=isinstance(executor, ThreadPoolExecutor), cancel_futures=True)
 
 
 def connect_dask(address: str) -> Any:

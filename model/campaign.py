@@ -80,6 +80,7 @@ class Campaign:
             if not np.array_equal(self.y, coded):
                 raise InputError("A classifier's targets are +1 for the true class, else -1.")
         number_format(self.bits)
+        object.__setattr__(self, "bits", int(self.bits))
         self._check_integer("seed", 0, 2**32 - 1)
         if self.lanes is not None:
             self._check_integer("lanes", 1, LIMITS["units"])
@@ -193,22 +194,29 @@ class Campaign:
             self.network,
             self.bits,
             largest_drift=drift / 2**DRIFT_FRACTION_BITS,
-            targets=self.y,
             max_rounding=self.max_rounding,
         )
 
     @property
     def tolerance_words(self) -> Ints:
         largest = 2**self.quantised.format.output_bits - 1
-        words: Floats = np.minimum(self.tolerances / self.quantised.output_steps, largest)
+        steps = self.quantised.output_steps
+        words: Floats = np.minimum(self.tolerances, (largest + 0.5) * steps) / steps
         return words.astype(np.int64)
 
     def check_range(self) -> None:
         """Raise if the fixed-point format cannot carry the network or one of the rows."""
-        for row in sorted({*self.x.argmin(axis=0).tolist(), *self.x.argmax(axis=0).tolist()}):
-            self.quantised.encode_inputs(self.x[row : row + 1], row)
+        for row in self._extreme_rows:
+            self.sample_words(range(row, row + 1))
+
+    @cached_property
+    def _extreme_rows(self) -> list[int]:
+        ends = (end(rows, axis=0) for rows in (self.x, self.y) for end in (np.argmin, np.argmax))
+        return np.unique(np.concatenate(list(ends))).tolist()
 
     def sample_words(self, rows: range) -> tuple[Ints, Ints]:
         """The input words and target words of consecutive rows."""
         x, y = self.x[rows.start : rows.stop], self.y[rows.start : rows.stop]
-        return self.quantised.encode_inputs(x, rows.start), self.quantised.encode_targets(y)
+        return self.quantised.encode_inputs(x, rows.start), self.quantised.encode_targets(
+            y, rows.start
+        )

@@ -31,6 +31,15 @@ _EFFECTS = {
     "unit": ("stuck",),
     "lane": ("stuck",),
 }
+#: The fields that say where a fault is.
+PLACES = {
+    "center": ("group", "copy", "index"),
+    "weight": ("group", "copy", "index"),
+    "gamma": ("group", "copy"),
+    "unit": ("group", "copy"),
+    "bias": ("copy", "index"),
+    "lane": ("index",),
+}
 _LARGEST_DRIFT = 1.9
 
 
@@ -60,6 +69,10 @@ class Fault:
         numbers = self.group, self.copy, self.index, self.bit or 0
         if not all(isinstance(number, Integral) for number in numbers):
             raise InputError(f"{name} needs whole numbers for its group, copy, index and bit.")
+        place = PLACES[self.site]
+        for key in ("group", "copy", "index"):
+            if getattr(self, key) and key not in place:
+                raise InputError(f"A {self.site} is placed by {' and '.join(place)}, not by {key}.")
         in_a_bit = self.effect in ("flip", "stuck") and self.site not in ("unit", "lane")
         if in_a_bit != (self.bit is not None):
             raise InputError(f"{name} {'needs a' if in_a_bit else 'takes no'} bit.")
@@ -100,7 +113,8 @@ def encode_faults(faults: Sequence[Fault], network: Network, bits: int, lanes: i
     for fault in faults:
         for site in _sites_hit(fault, network, bits, lanes):
             part = fault.effect if fault.bit is None else fault.bit
-            if (earlier := taken.setdefault((site, part), fault)) != fault:
+            earlier = taken.setdefault((site, part), fault)
+            if (earlier.effect, earlier.value) != (fault.effect, fault.value):
                 raise InputError(f"The faults '{earlier}' and '{fault}' contradict each other.")
             value = fault.value or 0
             if fault.bit is not None:

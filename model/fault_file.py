@@ -8,20 +8,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from rbfhil.model.chosen import Effect, Fault, Site
+from rbfhil.model.chosen import PLACES, Effect, Fault, Site
 from rbfhil.model.errors import InputError
 from rbfhil.model.files import StrPath
 from rbfhil.model.schema import Schema, validate
 
 #: The keys that place a fault at each site. The first has no default.
-_PLACES = {
-    "center": ("group", "copy", "index"),
-    "weight": ("group", "copy", "index"),
-    "gamma": ("group", "copy"),
-    "unit": ("group", "copy"),
-    "bias": ("copy", "index"),
-    "lane": ("index",),
-}
 _EXAMPLE = 'faults = [{ site = "weight", effect = "open", group = 0 }]'
 
 
@@ -39,16 +31,12 @@ class _Entry(Schema):
 
     @model_validator(mode="after")
     def _is_a_fault(self) -> Self:
-        place, given = _PLACES[self.site], self._given()
-        for key in ("group", "copy", "index"):
-            if key in given and key not in place:
-                raise ValueError(f"a {self.site} is placed by {' and '.join(place)}, not by {key}")
-        if place[0] not in given:
-            raise ValueError(f"a {self.site} fault needs its {place[0]}, numbered from 0")
         try:
             self.fault()
         except InputError as error:
             raise ValueError(str(error).removesuffix(".")) from None
+        if (needed := PLACES[self.site][0]) not in self._given():
+            raise ValueError(f"a {self.site} fault needs its {needed}, numbered from 0")
         return self
 
     def _given(self) -> dict[str, Any]:
@@ -84,5 +72,5 @@ def read_faults(path: StrPath) -> tuple[Fault, ...]:
 
 def fault_entry(fault: Fault) -> dict[str, Any]:
     """The fault as the file has it."""
-    keys = ("site", "effect", *_PLACES[fault.site], "bit", "value")
+    keys = ("site", "effect", *PLACES[fault.site], "bit", "value")
     return {key: value for key, value in asdict(fault).items() if key in keys and value is not None}

@@ -23,6 +23,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
     scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
     try:
         yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
         if error.filename == str(scratch):

@@ -43,6 +43,7 @@ class Format(NamedTuple):
 def number_format(bits: int) -> Format:
     if bits not in WORD_SIZES:
         raise InputError(f"A word has {WORD_SIZES[0]} to {WORD_SIZES[-1]} bits, not {bits}.")
+    bits = int(bits)
     # The largest exponent must shift a hidden output all the way to zero.
     fraction_bits = bits - (bits - 1).bit_length()
     return Format(

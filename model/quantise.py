@@ -25,6 +25,8 @@ from rbfhil.model.types import Floats, Ints
 _DRIFT_ROOM = 0.25
 #: Input words reach this many times the network's stated range, where the gammas allow it.
 _INPUT_MARGIN = 2.0
+#: Output words reach this many of the targets' deviations, however small the weights are.
+_TARGET_ROOM = 8.0
 _PROBES = 24
 
 
@@ -50,13 +52,24 @@ class Quantised:
             column = self.network.inputs[number]
             reach = self.format.one * self.input_step * column.scale
             raise InputError(
-                f"Row {first_row + row + 1}: input '{column.label}' is {x[row, number]:g}, and the "
-                f"fixed-point format holds {column.offset - reach:g} to {column.offset + reach:g}. "
-                "Widen that input's min and max in the network file, or use --on float."
+                f"Row {first_row + row + 1} of those in use: input '{column.label}' is "
+                f"{x[row, number]:g}, and the fixed-point format holds {column.offset - reach:g} "
+                f"to {column.offset + reach:g}. Widen that input's min and max in the network file "
+                "(`from_sklearn` takes them from its sample rows), or use --on float."
             )
         return words.astype(np.int64)
 
-    def encode_targets(self, y: Floats) -> Ints:
+    def encode_targets(self, y: Floats, first_row: int = 0) -> Ints:
+        reach = (2 ** (self.format.output_bits - 1) - 1) * self.output_steps
+        if (outside := np.abs(y - self.output_offsets) > reach).any():
+            row, number = np.argwhere(outside)[0]
+            middle = self.output_offsets[number]
+            raise InputError(
+                f"Row {first_row + row + 1} of those in use: target "
+                f"'{self.network.outputs[number].name}' is {y[row, number]:g}, and this network's "
+                f"output words hold {middle - reach[number]:g} to {middle + reach[number]:g}. "
+                "Remove the row if it is a stray value, or use --on float."
+            )
         return np.asarray(np.rint((y - self.output_offsets) / self.output_steps), np.int64)
 
     def decode_outputs(self, words: Ints) -> Floats:
@@ -73,13 +86,13 @@ def quantise(
     bits: int = DEFAULT_BITS,
     *,
     largest_drift: float = 0.0,
-    targets: Floats | None = None,
     max_rounding: float | None = None,
 ) -> Quantised:
-    """Choose scales that hold the network, its drift and `targets`, or say why none can.
+    """Choose scales that hold the network and its drift, or say why none can.
 
+    No data has a say, so a campaign tests the very words that an exported core holds.
     `max_rounding` bounds the RMS error that the format adds, as a part of each output's
-    deviation. It defaults to 1%, and to 10% for words shorter than the default.
+    deviation. It defaults to 2%, and to 10% for words shorter than the default.
     """
     fmt, sites = number_format(bits), sites_of(network)
     # One step is held back for the rounding of the word, and one for that of its drift.
@@ -89,8 +102,8 @@ def quantise(
     weights = network.weights * network.output_scales * (fmt.one + 1) / fmt.one
     offsets, bias = _offsets_and_bias(network)
     reach = np.abs(weights).sum(axis=0) * fmt.one / largest_word + np.abs(bias)
-    if targets is not None:
-        reach = np.max([reach, targets.max(axis=0) - offsets, offsets - targets.min(axis=0)], 0)
+    target_reach = _TARGET_ROOM if network.classes is None else 1
+    reach = np.maximum(reach, target_reach * _target_deviations(network))
     steps = np.maximum(
         np.abs(weights / network.copies[:, None]).max(axis=0) / largest_word,
         reach / ((fmt.one - 1) << GUARD_BITS),
@@ -109,9 +122,17 @@ def quantise(
 
     quantised = Quantised(network, fmt, sites, words, bias_shift, input_step, offsets, steps)
     if max_rounding is None:
-        max_rounding = 0.01 if bits >= DEFAULT_BITS else 0.1
-    _check_rounding(quantised, targets, max_rounding)
+        max_rounding = 0.02 if bits >= DEFAULT_BITS else 0.1
+    _check_rounding(quantised, max_rounding)
     return quantised
+
+
+def _target_deviations(network: Network) -> Floats:
+    """As far as the network tells: a scaled output's scale, 1 for a classifier, and else 0."""
+    if network.classes is not None:
+        return np.ones(len(network.outputs))
+    unscaled = (network.output_offsets == 0) & (network.output_scales == 1)
+    return np.where(unscaled, 0, network.output_scales)
 
 
 def _offsets_and_bias(network: Network) -> tuple[Floats, Floats]:
@@ -142,7 +163,8 @@ def _input_step(network: Network, fmt: Format, largest_word: float) -> float:
         raise InputError(
             f"Group {network.gammas.argmax()}'s Gaussian is {finest / coarsest:.2g} times too "
             "narrow for the fixed-point format, beside the range of the inputs. Train on scaled "
-            "inputs (the default), or with a wider spread, or use --on float."
+            "inputs (the default) or with a wider spread; set each input's offset to the middle of "
+            "its range, and move the centres with it; or use --on float."
         )
     widest_fits = step_giving(LOWEST_GAMMA_POWER, network.gammas.min())
     return float(min(coarsest, max(finest, _INPUT_MARGIN * data_step, widest_fits)))
@@ -164,32 +186,42 @@ def _split(group_weights: Ints, copies: Ints) -> Ints:
     return np.asarray(spread // np.repeat(copies, copies)[:, None])
 
 
-def _check_rounding(quantised: Quantised, targets: Floats | None, allowed: float) -> None:
-    """Try the format on the flanks of the Gaussians and across the range of the inputs."""
+def _check_rounding(quantised: Quantised, allowed: float) -> None:
+    """Try the format on the flanks of the Gaussians, across the inputs' range, and at centres."""
     network, random = quantised.network, np.random.default_rng(0)
     shape = _PROBES, len(network.inputs)
     groups = random.integers(network.groups, size=_PROBES)
     widths = 1 / np.sqrt(network.gammas[groups, None] * shape[1])
     low, high = _input_range(network)
     flanks = np.clip(network.centers[groups] + widths * random.normal(size=shape), low, high)
-    z = np.vstack([flanks, random.uniform(low, high, shape)])
-
-    sums = network.hidden(z) @ network.weights + network.bias
-    wanted = network.output_offsets + network.output_scales * sums
-    words, _ = quantised.infer(np.rint(z / quantised.input_step).astype(np.int64))
-    error = np.sqrt(((quantised.decode_outputs(words) - wanted) ** 2).mean(axis=0))
-    # An output that hardly varies is judged by its size instead.
-    size = np.abs(wanted - quantised.output_offsets).max(axis=0)
-    deviation = np.maximum(wanted.std(axis=0), 0.05 * size)
-    if targets is not None:
-        deviation = np.maximum(deviation, targets.std(axis=0))
-    parts = error / np.where(deviation > 0, deviation, 1)
+    error, deviation, size = _rounding(
+        quantised, np.vstack([flanks, random.uniform(low, high, shape)])
+    )
+    # An output that does not vary at all is judged by its size.
+    deviation = np.where(deviation > 1e-9 * size, deviation, np.where(size > 0, size, 1))
+    parts = error / np.maximum(deviation, _target_deviations(network))
+    if network.groups >= _PROBES:
+        # So many centres stand for the data, on which an output may vary far less than off it.
+        centers = random.permutation(network.centers)[: 4 * _PROBES]
+        error, on_data, _ = _rounding(quantised, np.clip(centers, low, high))
+        judge = np.max([on_data, 0.02 * deviation, _target_deviations(network)], axis=0)
+        parts = np.maximum(parts, error / judge)
     if parts.max() > allowed:
         output = int(parts.argmax())
         raise InputError(
             f"{quantised.format.bits}-bit words cannot carry this network: rounding changes output "
-            f"'{network.outputs[output].name}' by {parts[output]:.1%} of its deviation (its largest"
-            f" weight is {np.abs(network.weights[:, output]).max():.3g}). Train it with the default"
-            f" method or harden it with --method tuned, which keep weights small; or raise --bits "
-            f"(up to {WORD_SIZES[-1]}) or --max-rounding (now {allowed:g})."
+            f"'{network.outputs[output].name}' by about {parts[output]:.1%} of its deviation (its "
+            f"largest weight is {np.abs(network.weights[:, output]).max():.3g}). Raise --bits (up "
+            f"to {WORD_SIZES[-1]}) or --max-rounding (now {allowed:g}); or get smaller weights, "
+            "from the default training or from `harden --method tuned`."
         )
+
+
+def _rounding(quantised: Quantised, z: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each output's RMS error on the rows `z`, its deviation, and its largest size on the chip."""
+    network = quantised.network
+    sums = network.hidden(z) @ network.weights + network.bias
+    wanted = network.output_offsets + network.output_scales * sums
+    words, _ = quantised.infer(np.rint(z / quantised.input_step).astype(np.int64))
+    error = np.sqrt(((quantised.decode_outputs(words) - wanted) ** 2).mean(axis=0))
+    return error, wanted.std(axis=0), np.abs(wanted - quantised.output_offsets).max(axis=0)

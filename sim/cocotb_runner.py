@@ -161,15 +161,19 @@ def open_cocotb(
 ) -> Iterator[Bus]:
     """The bus of any Verilog with the core's ports. `waves` takes a VCD file."""
     design = build(simulator, sources, top, waves is not None, build_arguments)
-    with TemporaryDirectory(prefix="rbfhil-") as name, ThreadPoolExecutor(1) as background:
+    with TemporaryDirectory(prefix="rbfhil-") as name, ThreadPoolExecutor(2) as background:
         scratch = Path(name)
         address = str(scratch / "bus")
         simulation = background.submit(
             design.test, "rbfhil.sim.testbench", scratch, {SOCKET_VARIABLE: address}
         )
+        # In the background too, so that an interrupt still ends with a call and a goodbye.
+        call = background.submit(_connect, address, simulation)
         try:
-            with _connect(address, simulation) as testbench:
-                yield _TestbenchBus(testbench)
+            try:
+                yield _TestbenchBus(call.result())
+            finally:
+                call.result().close()
         except DeviceError:
             simulation.result()  # its log says more than a closed socket does
             raise

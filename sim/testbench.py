@@ -5,7 +5,8 @@ The clock runs inside the simulator, so Python wakes only for bus traffic and at
 
 import json
 import os
-from multiprocessing.connection import Listener
+import socket
+from multiprocessing.connection import Connection
 from typing import Any
 
 import cocotb
@@ -14,6 +15,9 @@ from cocotb.triggers import FallingEdge, First, Timer
 
 from rbfhil.hdl.bus import READ_LATENCY
 from rbfhil.sim.transport import CLOCK_NS, SOCKET_VARIABLE
+
+#: The driver calls within milliseconds, unless it was killed or interrupted meanwhile.
+_PATIENCE_SECONDS = 30
 
 
 class Bench:
@@ -69,7 +73,10 @@ class Bench:
 async def serve_bus(dut: Any) -> None:
     bench = Bench(dut)
     await bench.start()
-    with Listener(os.environ[SOCKET_VARIABLE]) as listener, listener.accept() as host:
+    with socket.create_server(os.environ[SOCKET_VARIABLE], family=socket.AF_UNIX) as server:
+        server.settimeout(_PATIENCE_SECONDS)
+        caller, _ = server.accept()
+    with Connection(caller.detach()) as host:
         while True:
             try:
                 operation, *arguments = json.loads(host.recv_bytes())

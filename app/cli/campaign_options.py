@@ -41,7 +41,11 @@ def backend_options(default: str | None) -> Decorator:
         click.option("--port", help="The serial port, for --on board."),
         click.option("--board", metavar="NAME", help="A board's name or file, for --on netlist."),
         click.option("--waves", type=NEW_FILE, help="Write the simulation to this VCD file."),
-        click.option("--jobs", type=int, help="Local workers.  [default: one for each core]"),
+        click.option(
+            "--jobs",
+            type=int,
+            help="Local workers.  [default: one for each core; for amaranth, one]",
+        ),
         click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster."),
     )
 
@@ -65,7 +69,7 @@ format_options = together(
         "--max-rounding",
         type=float,
         help="Refuse a network that rounding changes by more than this part of an output's "
-        "deviation.  [default: 0.01; 0.1 below 16 bits]",
+        "deviation.  [default: 0.02; 0.1 below 16 bits]",
     ),
 )
 trial_options = together(

@@ -48,3 +48,11 @@ def test_a_wrong_sum_is_found_although_every_word_is_right(monkeypatch):
     assert not comparison.equal
     assert (mismatch.trial, mismatch.sample, mismatch.what) == (0, None, "tally's sse")
     assert np.all(mismatch.device > mismatch.model)
+
+
+def test_even_four_trials_of_single_bit_reach_the_bias(monkeypatch):
+    monkeypatch.setattr(datapath, "vote", lambda first, second, third: second)
+    campaign = Campaign(*random_case(1, inputs=2, outputs=1, groups=3, rows=2), lanes=1)
+    flip, *_ = compare(campaign, "icarus", faults="single-bit", trials=4).checks
+    assert flip.trials == 4
+    assert flip.mismatch.trial == (campaign.sites.first_bias + 2) * 16 - 1

@@ -71,7 +71,7 @@ def test_exporting_again_replaces_only_our_files(folder):
         ({"inputs_per_cycle": -1}, "'inputs_per_cycle' must be"),
         ({"rows": 10**9}, "limit"),
         ({"bits": 40}, "8 to 20 bits"),
-        ({"x": [[1.0], [1e6]]}, "Row 2: input 'x'"),
+        ({"x": [[1.0], [1e6]]}, "Row 2 of those in use: input 'x'"),
         ({"x": [[np.nan]]}, "Row 1"),
         ({"x": [[1.0], [1.0, 2.0]]}, "must be numbers"),
     ],

@@ -131,3 +131,21 @@ def test_the_real_valued_back_ends_refuse_bits_and_lanes(backend, faults):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         Campaign(paper_network(9), *sine_test_set(), **settings)
+
+
+def test_a_field_that_does_not_place_a_fault_is_refused():
+    with pytest.raises(InputError, match="placed by index, not by group"):
+        Fault("lane", "stuck", group=3, value=1)
+
+
+def test_only_faults_that_disagree_contradict_each_other():
+    def mse(*units):
+        chosen = [
+            Fault("lane", "stuck", value=1),
+            *(Fault("unit", "stuck", value=v) for v in units),
+        ]
+        return run(Campaign(paper_network(9), *sine_test_set(), "chosen", chosen=chosen)).mse
+
+    assert mse(1) == mse()
+    with pytest.raises(InputError, match="contradict"):
+        mse(-1)

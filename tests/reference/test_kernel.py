@@ -12,6 +12,7 @@ from strategies import campaigns
 from rbfhil import Campaign, On, run
 from rbfhil.model.fixed import FixedBackend
 from rbfhil.model.pieces import Plan
+from rbfhil.model.quantise import quantise
 from rbfhil.model.tally import Tally, trial_blocks
 
 
@@ -54,7 +55,8 @@ def test_pieces_add_up_to_the_whole(rows_each, trials_each, faults):
 
 def test_a_sum_of_squares_beyond_64_bits_is_exact():
     network, x, _ = random_case(0, 1, 1, 2, rows=3000)
-    campaign = Campaign(network, x, np.full(3000, 1e4), "none", bits=20, max_rounding=1e9)
+    far = quantise(network, 20).decode_outputs(np.full((3000, 1), 2**27 - 2))
+    campaign = Campaign(network, x, far, "none", bits=np.int64(20))
     z, targets = campaign.sample_words(range(3000))
     expected = sum(int(error) ** 2 for error in (campaign.quantised.infer(z)[0] - targets).flat)
     assert run(campaign).sse == expected > 2**64

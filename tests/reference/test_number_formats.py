@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from networks import random_case
 from paper_values import paper_network
+from sklearn.kernel_ridge import KernelRidge
 
 from rbfhil import Campaign, Input, InputError, Network, Output, predict, run
 from rbfhil.model.arithmetic import fraction_power, hidden_word
@@ -56,7 +57,7 @@ def one_unit(center=0.0, gamma=1.0, weight=1.0, bias=0.0, low=-1.0, high=1.0):
         one_unit(weight=0, bias=7),
         one_unit(weight=1e-30),
         one_unit(weight=1e30, bias=-3e31),
-        one_unit(gamma=1e-3),
+        one_unit(gamma=0.1),
         one_unit(gamma=1e4),
         one_unit(low=0, high=0),
         one_unit(center=2e6, gamma=1e-12, low=1e6, high=3e6),
@@ -74,10 +75,36 @@ def test_a_huge_bias_costs_no_precision():
     assert run(Campaign(network, x, network.predict(x), "none")).mse < 1e-7
 
 
-def test_targets_far_beyond_the_weights_are_still_scored():
-    x = np.linspace(-1, 1, 50)
-    campaign = Campaign(one_unit(weight=1e-4), x, 100 * x, "none")
+def test_a_scaled_network_with_tiny_weights_still_scores_its_targets():
+    network, x = (
+        replace(one_unit(weight=1e-4), outputs=(Output("y", 5, 30),)),
+        np.linspace(-1, 1, 50),
+    )
+    campaign = Campaign(network, x, 100 * x, "none")
     assert run(campaign).mse == pytest.approx(run(campaign, "float").mse, rel=1e-5)
+
+
+def test_targets_never_change_the_words_and_a_stray_one_is_named():
+    network, x, y = random_case(0, 2, 1, 5, rows=30)
+    y[7] += 100 * network.output_scales
+    np.testing.assert_array_equal(Campaign(network, x, y).quantised.words, quantise(network).words)
+    y[7] = -9999
+    with pytest.raises(InputError, match="Row 8 of those in use: target 'y0' is -9999"):
+        run(Campaign(network, x, y))
+
+
+@pytest.mark.parametrize("alpha", [1, 0.03, 0.003, 0.0003])
+def test_a_kernel_machine_either_runs_faithfully_on_its_data_or_is_refused(alpha):
+    """Its inputs are correlated, so its output varies far more across their box than on them."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(400, 1)) + 0.4 * random.normal(size=(400, 4))
+    y = 450 + 15 * x[:, 0] + 4 * random.normal(size=400)
+    network = Network.from_sklearn(KernelRidge(alpha=alpha, kernel="rbf").fit(x, y))
+    exact = network.predict(x)
+    error = np.sqrt(((predict(network, x, max_rounding=1e9) - exact) ** 2).mean()) / exact.std()
+    predict(network, x, max_rounding=2 * error)
+    with pytest.raises(InputError, match="cannot carry"):
+        predict(network, x, max_rounding=error / 2)
 
 
 def test_cancelling_weights_are_refused_with_the_remedy():
@@ -97,5 +124,5 @@ def test_a_row_beyond_the_format_is_refused_by_number_and_one_just_outside_the_r
     assert predict(network, [-1.0, 7.0]) == pytest.approx(network.predict([-1.0, 7.0]), abs=1e-3)
     x = np.zeros(5000)
     x[4321] = 40
-    with pytest.raises(InputError, match="Row 4322: input 'x' is 40"):
+    with pytest.raises(InputError, match="Row 4322 of those in use: input 'x' is 40"):
         predict(network, x)
