@@ -14,7 +14,7 @@ from rbfhil.hdl.core import Core
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.link import Link
 
-#: Bits of the cycle counter: at 33 MHz, one blink a second and a flash of 30 ms or more.
+#: Bits of the cycle counter: at 31 MHz, about one blink a second and a flash of 30 ms or more.
 _HEARTBEAT_BIT = 24
 _FLASH_BIT = 20
 

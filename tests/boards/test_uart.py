@@ -7,7 +7,7 @@ from rbfhil.hdl.yosys import to_verilog
 from rbfhil.model.errors import ToolError
 from rbfhil.sim.cocotb_runner import build
 
-ICEBREAKER_CYCLES_PER_BIT = 33
+ICEBREAKER_CYCLES_PER_BIT = 31
 
 
 def run_testbench(folder, cycles_per_bit, baud_ratio):
