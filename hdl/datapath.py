@@ -16,9 +16,9 @@ from rbfhil.hdl.layouts import ROW, Role, beat_layout, output_layout, shape_layo
 from rbfhil.hdl.parts import (
     RegisterFile,
     adder_tree,
-    block_memory,
     counter_bits,
     delays,
+    filled_memory,
     keep_out_of_logic,
     read,
     registered,
@@ -72,7 +72,7 @@ class BiasCopy(wiring.Component):
         m = Module()
         bits, storage, store = self._geometry.bits, self._storage, self.store
         init = [] if self._words is None else storage.contents(self._words[None], bits)
-        words = block_memory(m, "words", bits, 2 ** len(self.address), init)
+        words = filled_memory(m, "words", bits, 2 ** len(self.address), init, exported=bool(init))
         if self._geometry.compact:
             keep_out_of_logic(words)
         place = storage.address(store.bank, None, store.place.index, self._geometry.outputs)

@@ -13,9 +13,9 @@ from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import Role, fault_layout, place_layout, shape_layout, store_layout
 from rbfhil.hdl.parts import (
     MULTIPLY_CYCLES,
-    block_memory,
     counter_bits,
     delays,
+    filled_memory,
     multiply,
     read,
     registered,
@@ -91,9 +91,9 @@ class Injector(wiring.Component):
         m.d.sync += self.done.eq(here & delays(m, last, MASK_CYCLE, "last")[-1])
 
         init = [] if self._network is None else (self._network.words % 2**bits).tolist()
-        words = block_memory(m, "sound", bits, self._geometry.sites.total, init)
+        words = filled_memory(m, "sound", bits, self._geometry.sites.total, init, bool(init))
         write(m, words, self.sound_write, self.sound_site, self.sound_new)
-        word = read(m, words, Mux(fetching, site, self.sound_site))
+        word = read(m, words, Mux(fetching, site, self.sound_site))[:bits]
         m.d.comb += self.sound_word.eq(word)
         sound, drifted, saturated = self._drift(m, word.as_signed())
 

@@ -15,9 +15,9 @@ from rbfhil.hdl.layouts import STUCK_BITS, Role, beat_layout, store_layout
 from rbfhil.hdl.parts import (
     MULTIPLY_CYCLES,
     adder_tree,
-    block_memory,
     counter_bits,
     delays,
+    filled_memory,
     gated,
     multiply,
     read,
@@ -63,6 +63,7 @@ def lane_timing(geometry: Geometry) -> LaneTiming:
 class Lane(wiring.Component):
     def __init__(self, geometry: Geometry, storage: Storage, words: StoredWords | None) -> None:
         self._geometry, self._storage, self._words = geometry, storage, words
+        self._exported = words is not None
         super().__init__(
             {
                 "store": In(store_layout(geometry)),
@@ -88,10 +89,11 @@ class Lane(wiring.Component):
 
         def stored(name: str, width: int, each: int, init: Any, enable: Any, address: Any) -> Value:
             depth = 2 ** self._storage.address_bits(each)
-            memory = block_memory(m, name, width, depth, self._storage.contents(init, width))
+            contents = self._storage.contents(init, width)
+            memory = filled_memory(m, name, width, depth, contents, self._exported)
             place = self._storage.address(store.bank, store.place.slot, store.place.index, each)
             write(m, memory, store.valid & enable, place, Cat(store.word, store.stuck))
-            return read(m, memory, address)
+            return read(m, memory, address)[:width]
 
         is_center, is_gamma, is_weight = (
             store.place.role == role for role in (Role.CENTER, Role.GAMMA, Role.WEIGHT)
@@ -133,6 +135,10 @@ class Lane(wiring.Component):
             if column:
                 size = gated(size, self.columns[column])
             squares.append(multiply(m, size, size, f"square_{column}"))
+        if self._exported and len(squares) > 1:
+            # Where two multipliers feed one adder, Yosys 0.71 otherwise drops one on the iCE40.
+            for square in squares:
+                square.attrs["keep"] = 1
         distance = Signal(2 * bits + (self._geometry.inputs - 1).bit_length(), reset_less=True)
         m.d.sync += distance.eq(Mux(self.restart, 0, distance) + adder_tree(m, squares, "squares"))
         return distance
@@ -163,7 +169,8 @@ class Lane(wiring.Component):
 
         def look_up(name: str, table: Any, address: Value) -> Value:
             width = counter_bits(int(table.max()) + 1)
-            return read(m, block_memory(m, name, width, len(table), table.tolist()), address)
+            memory = filled_memory(m, name, width, len(table), table.tolist(), self._exported)
+            return read(m, memory, address)[:width]
 
         power = look_up("coarse", coarse, fraction[low_bits:]) - look_up(
             "correction", correction, Cat(fraction[:low_bits], fraction[-low_bits:])

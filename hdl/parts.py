@@ -8,6 +8,8 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+_RAM_BITS = 16
+
 
 def counter_bits(count: int) -> int:
     """The width of a counter to `count - 1`. Never zero, which Verilog cannot express."""
@@ -63,6 +65,20 @@ def block_memory(m: Module, name: str, shape: Any, depth: int, init: Iterable[An
     memory = Memory(shape=shape, depth=max(depth, 2), init=init, attrs={"no_rw_check": 1})
     m.submodules[name] = memory
     return memory
+
+
+def filled_memory(
+    m: Module, name: str, width: int, depth: int, words: Sequence[int], exported: bool
+) -> Memory:
+    """A `block_memory` with contents. Take only the low `width` bits of what it reads.
+
+    Yosys 0.71 corrupts an iCE40 block RAM whose words have undefined bits, and an exported core
+    meets no script of ours that could avoid that. So its words are padded to fill the RAM, with
+    bits that vary, as constant ones would be removed again.
+    """
+    padding = -width % _RAM_BITS if exported else 0
+    words = [word | (2**padding - 1) * (1 - i % 2) << width for i, word in enumerate(words)]
+    return block_memory(m, name, width + padding, depth, words)
 
 
 def keep_out_of_logic(memory: Memory) -> None:
