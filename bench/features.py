@@ -52,8 +52,9 @@ def _features(case, folder):
 
 
 def _warm_seconds(work):
-    """A first run fills the caches. A slow feature is not repeated beyond one more."""
-    return seconds(work, repeats=3 if seconds(work) < 2 else 1)
+    """A first run fills the caches. The slower a feature, the fewer runs follow it."""
+    first = seconds(work)
+    return first if first > 60 else seconds(work, repeats=3 if first < 1 else 1)
 
 
 def report(cases):

@@ -1,8 +1,9 @@
 """How time and memory grow with cores, trials, rows and units."""
 
-import resource
+import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 from cases import make_case, seconds, trials_per_second
 
@@ -13,7 +14,8 @@ from rbfhil.cli.output import print_table
 
 def _peak_megabytes(seed, trials):
     rbfhil.run(make_case("small", seed).campaign(trials=trials))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage, whose peak a new process inherits from its parent.
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def _rate(case, on):
