@@ -14,7 +14,7 @@ from rbfhil.model.types import Progress, no_progress
 from rbfhil.on import On
 
 #: The most time that the RTL should spend on one campaign.
-_SECONDS_EACH = 0.5
+_SECONDS_EACH = 0.3
 _PRECISION = 0.01
 
 

@@ -4,12 +4,12 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, cast
 
 from rbfhil.backends import Device, open_backend
 from rbfhil.model.campaign import Campaign
@@ -78,7 +78,10 @@ def locally(pool: BackendPool, job: Job, pieces: Iterable[Piece], workers: int) 
     if job.device.on.backend == "amaranth":
         executor, perform = ProcessPoolExecutor(workers, get_context("spawn")), _perform_alone
     try:
-        yield from _in_order(lambda some: executor.submit(perform, job, some), pieces, 1, workers)
+        with _blas_threads(job):
+            yield from _in_order(
+                lambda some: executor.submit(perform, job, some), pieces, 1, workers
+            )
     except BrokenExecutor:
         raise ToolError(
             "A worker process has died. A script that gives `amaranth` several jobs needs the "
@@ -87,6 +90,15 @@ def locally(pool: BackendPool, job: Job, pieces: Iterable[Piece], workers: int) 
     finally:
         # Threads must end before their simulators are closed. Processes hold their own.
         executor.shutdown(wait=isinstance(executor, ThreadPoolExecutor), cancel_futures=True)
+
+
+def _blas_threads(job: Job) -> AbstractContextManager[Any]:
+    """The workers of `float` fill the cores already, and BLAS's own threads would fight them."""
+    if job.device.on.backend != "float":
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return cast(AbstractContextManager[Any], threadpool_limits(1))
 
 
 def connect_dask(address: str) -> Any:

@@ -8,12 +8,11 @@ from rbfhil.model.campaign import Campaign
 from rbfhil.model.errors import InputError
 from rbfhil.model.faults import STUCK_LEVELS, Kind, single_fault
 from rbfhil.model.formats import DRIFT_FRACTION_BITS
-from rbfhil.model.network import squared_distances
 from rbfhil.model.sites import by_role
 from rbfhil.model.tally import Tally, score
 from rbfhil.model.types import Floats, Ints
 
-_VALUES_AT_ONCE = 1 << 17
+_VALUES_AT_ONCE = 1 << 19
 
 
 def refuse_hardware_faults(campaign: Campaign, backend: str) -> None:
@@ -55,9 +54,10 @@ class FloatRows:
             self.group
         ]
         self.z = network.scale_inputs(x)
-        self.distances = squared_distances(self.z, network.centers).T[self.group]
         self.gammas = network.gammas[self.group, None]
-        self.hidden = np.exp(-self.gammas * self.distances)
+        self.hidden = network.hidden(self.z).T[self.group]
+        self.sound_sums = self.hidden.T @ self.weights
+        self.rounding = 1e-12 * np.abs(self.weights).sum(axis=0)
         self.fault_free = network.predict(x)
 
     def faulty_outputs(self, trials: Ints) -> Iterator[tuple[Ints, Floats]]:
@@ -90,11 +90,18 @@ class FloatRows:
         center_factors, _, weight_factors, _ = by_role(sites, factors)
         stuck = by_role(sites, faults.stuck)[1]
 
-        # As a change to the sound sum, so that a trial without faults changes nothing at all.
-        centers = network.centers[self.group]
-        moves = centers * (center_factors - 1)
-        growth = (moves * (2 * centers + moves)).sum(axis=2, keepdims=True) - 2 * moves @ self.z.T
-        sound, hidden = self.hidden, np.exp(-self.gammas * (self.distances + growth))
+        # All exponents are one matrix product, taken about the rows' mean so that little cancels.
+        origin = self.z.mean(axis=0)
+        z, centers = self.z - origin, network.centers[self.group] * center_factors - origin
+        squares = (centers**2).sum(axis=2, keepdims=True)
+        terms = self.gammas * np.concatenate(
+            [2 * centers, -squares, -np.ones_like(squares)], axis=2
+        )
+        rows = np.vstack([z.T, np.ones(len(z)), (z**2).sum(axis=1)])
+        hidden = terms.reshape(-1, len(rows)) @ rows
+        hidden = np.exp(hidden, out=hidden).reshape(len(trials), sites.units, -1)
         hidden[stuck > 0] = np.take(STUCK_LEVELS, stuck[stuck > 0])[:, None]
-        weights = self.weights * weight_factors
-        return np.asarray((hidden - sound).mT @ weights + sound.T @ (weights - self.weights))
+
+        change: Floats = hidden.mT @ (self.weights * weight_factors) - self.sound_sums
+        change[np.abs(change) < self.rounding] = 0  # or no inference would ever count as masked
+        return change

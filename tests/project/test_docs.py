@@ -1,0 +1,75 @@
+"""The docs say what the product does."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rbfhil
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize("name", ["commands.md", "registers.md"])
+def test_generated_pages_are_current(name):
+    page = runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"][name]()
+    assert (ROOT / "docs" / name).read_text() == page, "Run: python docs/generate.py"
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    links = {
+        page: {
+            (page.parent / target).resolve()
+            for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+        }
+        for page in PAGES
+    }
+    assert [target for targets in links.values() for target in targets if not target.exists()] == []
+    assert set(PAGES[1:]) <= links[PAGES[0]]
+
+
+def test_the_api_page_names_the_whole_api():
+    text = (ROOT / "docs/api.md").read_text()
+    assert [name for name in rbfhil.__all__ if f"`{name}" not in text] == []
+
+
+def test_the_documented_network_file_loads(tmp_path):
+    (path := tmp_path / "net.json").write_text(code_blocks("docs/files.md", "json")[0])
+    assert rbfhil.Network.load(path).predict([4.7])[0, 0] == pytest.approx(-0.757 - 0.0818)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
+)
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for block in code_blocks(page, "python"):
+        exec(block, {})
+    assert list(tmp_path.iterdir()), "Each page's examples save something."
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_to_a_core_that_passes_its_testbench(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    finished = subprocess.run(
+        ["bash", "-ec", "".join(code_blocks("docs/tutorial.md", "sh"))],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 0, finished.stderr
+    assert "icarus equals the model to the bit" in finished.stdout
+    assert "PASS" in finished.stdout[-300:]
+    assert all(
+        (tmp_path / name).stat().st_size for name in ("report.html", "worst.vcd", "sweep.png")
+    )
