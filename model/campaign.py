@@ -212,7 +212,7 @@ class Campaign:
     @cached_property
     def _extreme_rows(self) -> list[int]:
         ends = (end(rows, axis=0) for rows in (self.x, self.y) for end in (np.argmin, np.argmax))
-        return np.unique(np.concatenate(list(ends))).tolist()
+        return sorted({int(row) for end in ends for row in end})
 
     def sample_words(self, rows: range) -> tuple[Ints, Ints]:
         """The input words and target words of consecutive rows."""
