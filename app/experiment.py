@@ -25,8 +25,9 @@ class Measurement:
     #: E, Ew, Eo or Ea.
     measure: str
     exact: float
-    #: The models' own figures, over all rows and over `trials`.
-    float_mse: float
+    #: The models' own figures, over all rows and over `trials`. `float` is slow, so it runs only
+    #: on the paper's own networks.
+    float_mse: float | None
     fixed_mse: float
     trials: int
     #: The RTL, with the fixed model beside it on the same trials and rows.
@@ -57,7 +58,8 @@ def paper_experiment(on: str | On = "rtl", *, progress: Progress = no_progress) 
             network = networks[method, redundancy] = harden(plain, *training, redundancy, method)
             for measure, faults in MEASURES.items():
                 campaign = _sized(Campaign(network, *test, faults))
-                exact, floating, fixed = (run(campaign, m).mse for m in ("exact", "float", "fixed"))
+                exact, fixed = (run(campaign, model).mse for model in ("exact", "fixed"))
+                floating = run(campaign, "float").mse if method == "paper" else None
                 rtl = check_campaign(device, device.settle(campaign), _SECONDS_EACH)
                 trials = len(campaign.trial_range)
                 measurements.append(

@@ -41,7 +41,7 @@ def _figure(experiment: Experiment) -> Figure:
                 m for m in experiment.measurements if (m.method, m.measure) == (method, measure)
             ]
             for label, values, style in (
-                ("float", [m.float_mse for m in points], "-"),
+                ("exact", [m.exact for m in points], "-"),
                 ("fixed", [m.fixed_mse for m in points], "o"),
                 (
                     f"RTL in {experiment.backend}, on its subset",

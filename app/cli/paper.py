@@ -42,7 +42,7 @@ def command(folder: Path, on: On, as_json: bool) -> None:
 
 
 def _print(experiment: Experiment) -> None:
-    from rbfhil.model.paper import sine_test_set
+    from rbfhil.model.paper import MEASURES, sine_test_set
 
     backend = experiment.backend
     header = ("", "R", "exact", "float", "fixed", "trials", backend, "fixed*", "trials*", "rows*")
@@ -55,7 +55,8 @@ def _print(experiment: Experiment) -> None:
             for m in experiment.measurements
             if m.method == method
         ]
-        print_table(header, sorted(rows, key=lambda row: "E Ew Eo Ea".index(row[0])), title)
+        rows.sort(key=lambda row: list(MEASURES).index(row[0]))
+        print_table(header, rows, title)
         click.echo()
     click.echo(
         "MSE without faults (E), with one weight open (Ew), with one neuron stuck (Eo) and under\n"
