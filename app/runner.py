@@ -15,7 +15,7 @@ from rbfhil.model.errors import InputError
 from rbfhil.model.floating import refuse_hardware_faults
 from rbfhil.model.pieces import Piece, Plan
 from rbfhil.model.tally import Backend, Tally
-from rbfhil.model.types import Ints, Progress, no_progress
+from rbfhil.model.types import Ints
 from rbfhil.on import On, as_on
 from rbfhil.pace import plan_work, trial_seconds
 from rbfhil.workers import BackendPool, Job, Task, connect_dask, local_cores, locally, on_cluster
@@ -74,12 +74,10 @@ class Runner(ExitStack):
         """The tally of each piece of `plan` after the first `skip`, in order."""
         return self._map(_tally, campaign, plan, islice(plan, skip, None))
 
-    def tally(self, campaign: Campaign, blocks: Ints, progress: Progress = no_progress) -> Tally:
-        plan = self.plan(campaign, blocks)
-        total, pieces = Tally.empty(blocks, campaign.sites.outputs, self.bit_exact), len(plan)
-        for done, part in enumerate(self.parts(campaign, plan), 1):
+    def tally(self, campaign: Campaign, blocks: Ints) -> Tally:
+        total = Tally.empty(blocks, campaign.sites.outputs, self.bit_exact)
+        for part in self.parts(campaign, self.plan(campaign, blocks)):
             total.absorb(part)
-            progress(done, pieces)
         return total
 
     def outputs(self, campaign: Campaign, trial: int, rows: range | None = None) -> NDArray[Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from amaranth import Instance, Module, Signal
 
+from rbfhil.boards import ecp5
 from rbfhil.boards.board import Board
-from rbfhil.boards.family import RAM_18_KBIT, TOP, CellCosts, Family, Pll
+from rbfhil.boards.family import RAM_18_KBIT, TOP, Family, Pll
 
 BUILD_COMMAND = "vivado -mode batch -source build.tcl"
 
@@ -83,8 +84,9 @@ FAMILY = Family(
     multiplier_bits=18,
     ram_shapes=RAM_18_KBIT,
     has_lut_ram=True,
-    cells_worth_a_ram=256,
-    cell_costs=CellCosts(base=4700, compact_base=2800, lane=240),
+    # Nothing has been measured for this family, so it borrows the ECP5's costs.
+    cells_worth_a_ram=ecp5.FAMILY.cells_worth_a_ram,
+    cell_costs=ecp5.FAMILY.cell_costs,
     usable_cells=0.8,
     flow=None,
 )

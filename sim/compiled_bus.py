@@ -19,8 +19,6 @@ class CompiledBus:
     def __init__(self, library: ctypes.CDLL) -> None:
         library.bus_open.restype, library.bus_wait.restype = c_void_p, c_uint64
         self._library, self._device = library, c_void_p(library.bus_open())
-        #: The clock cycles that the design has been busy for.
-        self.busy_cycles = 0
 
     def write(self, address: int, words: Sequence[int]) -> None:
         self._library.bus_write(self._device, address, (c_uint32 * len(words))(*words), len(words))
@@ -31,10 +29,8 @@ class CompiledBus:
         return list(words)
 
     def wait(self, cycles: int) -> None:
-        passed = self._library.bus_wait(self._device, c_uint64(cycles))
-        if passed > cycles:
+        if self._library.bus_wait(self._device, c_uint64(cycles)) > cycles:
             raise still_busy(cycles)
-        self.busy_cycles += passed
 
     def close(self) -> None:
         self._library.bus_close(self._device)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbfhil.cli.options import EXISTING_FILE, NEW_FILE, Command, Decorator, bundle
+from rbfhil.cli.options import EXISTING_FILE, NEW_FILE, Decorator, bundle, together
 from rbfhil.data import ReadOptions
 from rbfhil.model.errors import InputError
 from rbfhil.on import BACKENDS, On
@@ -48,15 +48,6 @@ def backend_options(default: str | None) -> Decorator:
         ),
         click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster."),
     )
-
-
-def together(*options: Decorator) -> Decorator:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 #: Each of these options has the name of a field of `Campaign`.

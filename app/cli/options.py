@@ -23,6 +23,15 @@ data_argument = click.argument("data_path", metavar="DATA", type=EXISTING_FILE)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
     """Hand `options` to a command as one argument `name`, a dataclass of type `kind`."""
 
@@ -32,10 +41,7 @@ def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
             given = {f.name: arguments.pop(f.name) for f in fields(kind) if f.name in arguments}
             return command(**arguments, **{name: kind(**given)})
 
-        decorated: Command = bundled
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
+        return together(*options)(bundled)
 
     return decorate
 
