@@ -17,7 +17,7 @@ from rbfhil.hdl.datapath.datapath import Datapath, latency
 from rbfhil.hdl.host.driver import Driver
 from rbfhil.hdl.tools.verilog import core_verilog, to_verilog
 from rbfhil.model.backends.fixed import FixedBackend
-from rbfhil.model.faults.chosen import locate_sites
+from rbfhil.model.faults.decoding import locate_sites
 from rbfhil.model.numbers.arithmetic import apply_fault
 from rbfhil.model.support.files import cached, digest
 from rbfhil.running.devices import device_for
@@ -67,7 +67,7 @@ def _stores(campaign, geometry, trial):
     words = apply_fault(quantised.words, *faults[:3], quantised.format) % 2**geometry.bits
     layout = layouts.store_layout(geometry)
     for site, word in enumerate(words.tolist()):
-        role, _, copy, index = (a.item() for a in locate_sites(campaign.network, np.array(site)))
+        role, _, copy, index, _ = (a.item() for a in locate_sites(campaign.network, np.array(site)))
         slot, lane = divmod(site // campaign.sites.per_unit % campaign.sites.units, geometry.lanes)
         index, column = (
             divmod(index, geometry.inputs_per_cycle) if role == "center" else (index, copy)
@@ -103,7 +103,7 @@ def _feeding_rate(campaign, geometry, rows, trials):
         design.test("feeding_testbench", Path(name), {JOB_VARIABLE: str(path)})
         result = json.loads(path.read_text())
     words = [layouts.output_layout(geometry).from_bits(bits).word for bits in result["outputs"]]
-    expected = [FixedBackend().outputs(campaign, trial, rows) for trial in range(trials)]
+    expected = [FixedBackend().answers(campaign, trial, rows).outputs for trial in range(trials)]
     np.testing.assert_array_equal(words, np.ravel(expected))
     return trials * len(rows) / result["seconds"]
 

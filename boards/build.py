@@ -37,6 +37,7 @@ def build(
     bits: int = DEFAULT_BITS,
     lanes: int | None = None,
     clock_mhz: float | None = None,
+    protect: str = "none",
 ) -> Summary:
     """Make a bitstream for a board, or a Vivado project where there are no open tools for it.
 
@@ -48,8 +49,9 @@ def build(
         lanes: How many units work in parallel; by default, what suits the board.
         clock_mhz: The fastest clock to use, which must then meet timing. By default the board's
             usual clock is tried first, and then slower ones.
+        protect: "none", "detect" or "correct": the protection that campaigns on it will test.
     """
-    geometry = fit_geometry(network, board, bits, lanes)
+    geometry = fit_geometry(network, board, bits, lanes, protect)
     pll = fastest_pll(board, board.clock.target_mhz if clock_mhz is None else clock_mhz)
     family, folder = family_of(board), Path(folder)
     logger.info("Building %d lane(s) for the %s.", geometry.lanes, board.title)
@@ -68,7 +70,7 @@ def build(
             with replacing(folder / name) as copy:
                 copyfile(routed / name, copy)
 
-    sites = sites_of(network)
+    sites, settling = sites_of(network), int(geometry.protection.announces)
     summary = Summary(
         board=board,
         geometry=asdict(geometry),
@@ -77,7 +79,7 @@ def build(
         clock_mhz=pll.mhz,
         fmax_mhz=fmax_mhz,
         used=used,
-        latency_cycles=geometry.inference_cycles(sites) + latency(geometry),
+        latency_cycles=geometry.inference_cycles(sites) + latency(geometry) + settling,
         inferences_per_second=campaign_rate(geometry, sites, pll.mhz, board.baud),
     )
     write_text(folder / SUMMARY_FILE, summary.model_dump_json(indent=2) + "\n")

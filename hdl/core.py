@@ -1,6 +1,6 @@
 """The whole design that runs campaigns, behind its register map."""
 
-from dataclasses import asdict
+from typing import Any
 
 from amaranth import Module, Signal
 from amaranth.lib import wiring
@@ -9,13 +9,16 @@ from amaranth.lib.wiring import In
 from rbfhil.hdl import registers
 from rbfhil.hdl.bus import BUS, HOST, addresses, bind_reads, bind_writes, writes
 from rbfhil.hdl.datapath.datapath import Datapath
+from rbfhil.hdl.engine.channels import Channels
 from rbfhil.hdl.engine.fault_source import FaultSource
 from rbfhil.hdl.engine.injector import Injector
+from rbfhil.hdl.engine.queue import BlockQueue
 from rbfhil.hdl.engine.scorer import Scorer
 from rbfhil.hdl.engine.sequencer import Engine
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.identity import identity_of
 from rbfhil.hdl.layouts import shape_layout
-from rbfhil.hdl.registers import Control, Identity
+from rbfhil.hdl.registers import Control
 
 
 class Core(wiring.Component):
@@ -35,10 +38,10 @@ class Core(wiring.Component):
         m.submodules.engine = engine = Engine(geometry)
         m.submodules.faults = faults = FaultSource(geometry)
         m.submodules.injector = injector = Injector(geometry)
-        m.submodules.datapath = datapath = Datapath(geometry)
         m.submodules.scorer = scorer = Scorer(geometry)
+        m.submodules.datapath = datapath = self._datapath(m, host, injector, scorer)
 
-        wiring.connect(m, host, engine.host, faults.host, scorer.host)
+        wiring.connect(m, host, faults.host)
         wiring.connect(m, engine.load, faults.load)
         wiring.connect(m, faults.walk, injector.walk)
         wiring.connect(m, engine.feed, datapath.feed)
@@ -57,15 +60,30 @@ class Core(wiring.Component):
             bus.busy.eq(engine.busy),
         ]
 
-        identity = {Identity[name]: size for name, size in asdict(geometry).items()}
-        identity |= {Identity.magic: registers.MAGIC, Identity.protocol: registers.PROTOCOL_VERSION}
-        identity[Identity.simulated] = self._simulated
-        for region, word in (
-            (registers.IDENTITY, bind_reads(m, bus, registers.IDENTITY, identity)),
-            (registers.RESULTS, scorer.result),
-            (registers.OUTPUTS, scorer.captured),
-            (registers.SOUND, injector.sound.word),
-        ):
+        identity = identity_of(geometry, self._simulated)
+        readable = {
+            registers.IDENTITY: bind_reads(m, bus, registers.IDENTITY, identity),
+            registers.RESULTS: scorer.result,
+            registers.OUTPUTS: scorer.captured,
+            registers.SOUND: injector.sound.word,
+        }
+        if geometry.queue:
+            m.submodules.queue = queue = BlockQueue(geometry)
+            wiring.connect(m, host, queue.host)
+            m.d.comb += [queue.shape.eq(shape), queue.result.eq(scorer.result)]
+            m.d.comb += [queue.working.eq(engine.busy), bus.busy.eq(engine.busy | queue.busy)]
+            readable[registers.TALLIES] = queue.kept
+        wiring.connect(m, queue.inner if geometry.queue else host, engine.host, scorer.host)
+        for region, word in readable.items():
             with m.If(addresses(bus, region)):
                 m.d.sync += bus.read_data.eq(word)
         return m
+
+    def _datapath(self, m: Module, host: Any, injector: Injector, scorer: Scorer) -> Any:
+        if not self.geometry.protection.announces:
+            return Datapath(self.geometry)
+        channels = Channels(self.geometry)
+        wiring.connect(m, host, channels.host)
+        m.d.comb += channels.destination.eq(injector.destination)
+        m.d.comb += scorer.untrusted.eq(channels.untrusted)
+        return channels

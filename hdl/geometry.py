@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from math import ceil
 from typing import NamedTuple
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults.generator import STAGES
 from rbfhil.model.faults.kinds import FaultKind, Pattern
+from rbfhil.model.faults.protection import Protection, protection_named
 from rbfhil.model.network import Network
 from rbfhil.model.network.schedule import DEFAULT_LANES, cycles_per_slot
 from rbfhil.model.numbers.formats import DEFAULT_BITS, GUARD_BITS, Format, number_format
@@ -42,7 +43,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Geometry:
-    """The size of a design. It serves every network that fits; only `bits` changes a result."""
+    """The size of a design. It serves every network that fits."""
 
     bits: int = DEFAULT_BITS
     lanes: int = DEFAULT_LANES
@@ -55,11 +56,16 @@ class Geometry:
     sample_words: int = 256
     #: For small parts: the generator is folded five times, and the error's square three times.
     compact: bool = False
+    #: A protected design has several datapaths, and the sizes above are those of a full one.
+    protect: str = "none"
+    #: Whether it can run many blocks on one command, and keep their tallies.
+    queue: bool = False
 
     def __post_init__(self) -> None:
         number_format(self.bits)
+        protection_named(self.protect)
         for field in fields(self):
-            if field.name != "compact":
+            if field.type == "int":
                 count = whole_number(field.name, getattr(self, field.name), 1)
                 object.__setattr__(self, field.name, count)
         if self.lanes > MOST_LANES:
@@ -88,6 +94,17 @@ class Geometry:
         return number_format(self.bits)
 
     @property
+    def protection(self) -> Protection:
+        return protection_named(self.protect)
+
+    @property
+    def channels(self) -> tuple[Geometry, ...]:
+        """The size of each datapath."""
+        full, protection = replace(self, protect="none"), self.protection
+        referee = replace(full, lanes=1, slots=self.units)
+        return (full,) * protection.datapaths + (referee,) * protection.referee
+
+    @property
     def units(self) -> int:
         return self.lanes * self.slots
 
@@ -114,7 +131,7 @@ class Geometry:
     def multipliers(self) -> int:
         """The multipliers of the lanes, one for drift, and those that square the error."""
         square = SQUARE_PRODUCTS // self.output_spacing
-        return self.lanes * (self.inputs_per_cycle + 2) + 1 + square
+        return self.protection.total_lanes(self.lanes) * (self.inputs_per_cycle + 2) + 1 + square
 
     @property
     def largest_shape(self) -> Shape:
@@ -147,7 +164,13 @@ class Geometry:
     def inference_cycles(self, sites: Sites) -> int:
         """The cycles from one row to the next."""
         shape = self.shape(sites)
-        return (shape.last_slot + 1) * (shape.last_phase + 1)
+        return (shape.last_slot + 1) * (shape.last_phase + 1) + self.head_start(sites)
+
+    def head_start(self, sites: Sites) -> int:
+        """How much longer a referee's one lane takes for a row than a full datapath."""
+        shape = self.shape(sites)
+        slots = sites.units - 1 - shape.last_slot
+        return self.protection.referee * slots * (shape.last_phase + 1)
 
     def chunk_rows(self, sites: Sites) -> int:
         """The rows that the sample memories hold at once."""
@@ -159,7 +182,8 @@ class Geometry:
         """An upper bound for writing one trial's faulty words into the lanes."""
         draws = (self.bits + 1) // 2 if kind.pattern is Pattern.DRAWN_BITS else 1
         fold = STAGES if self.compact and kind.is_random else 1
-        return sites.total * draws * fold + PIPELINE_CYCLES * (2 if fold > 1 else 1)
+        walk = self.protection.channels * sites.total * draws * fold
+        return walk + PIPELINE_CYCLES * (2 if fold > 1 else 1)
 
     def trial_cycles(self, sites: Sites, kind: FaultKind, rows: int) -> int:
         """An upper bound for each of many trials, since one loads while another runs."""

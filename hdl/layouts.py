@@ -41,7 +41,7 @@ def shape_layout(geometry: Geometry) -> StructLayout:
 def fault_layout(geometry: Geometry) -> StructLayout:
     """The fault-injection registers: where to strike, and the fields of `FaultWords`."""
     change = {"drift": signed(DRIFT_BITS), "clear": geometry.bits, "flip": geometry.bits}
-    target = counter_bits(geometry.sites.total)
+    target = counter_bits(geometry.protection.channels * geometry.sites.total)
     return StructLayout({"target": target, **change, "stuck": STUCK_BITS})
 
 
@@ -60,6 +60,12 @@ def store_layout(geometry: Geometry) -> StructLayout:
     """A write into the datapath's storage. `stuck` goes with a gamma."""
     place, word = place_layout(geometry), geometry.bits
     return StructLayout({"valid": 1, "bank": 1, "place": place, "word": word, "stuck": STUCK_BITS})
+
+
+def destination_layout(geometry: Geometry) -> StructLayout:
+    """Which channel a store is for, and its unit, which is a referee's slot."""
+    counts = {"channel": geometry.protection.channels, "unit": geometry.units}
+    return StructLayout({name: counter_bits(count) for name, count in counts.items()})
 
 
 def table_store_layout(geometry: Geometry) -> StructLayout:

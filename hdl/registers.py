@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, IntFlag
+from typing import Any
 
 ADDRESS_BITS = 24
 DATA_BITS = 32
 MAGIC = int.from_bytes(b"RBFH", "little")
 #: Raise it with any change to this map, or to the meaning of a word.
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 
 #: The address bits above these pick a region.
 REGION_BITS = 20
 SESSION_BITS = 16
+#: The most blocks that a design with a queue takes at once.
+QUEUED_BLOCKS = 64
 
 
 class Command(IntFlag):
@@ -63,6 +66,8 @@ class Identity(Register):
     sample_words = "The depth of `INPUTS`, `TARGETS` and `OUTPUTS`."
     compact = "1 if the generator and the squarer are folded."
     simulated = "0 only in a design that was built for a physical board."
+    protect = "0 for `none`, 1 for `detect` and 2 for `correct`."
+    queue = "1 if the design can queue blocks."
 
 
 class Control(Register):
@@ -77,6 +82,8 @@ class Control(Register):
     last_phase = "The cycles of a slot, less one."
     last_site = "The stored words, less one."
     bias_shift = "How far a bias word is shifted left."
+    last_unit = "`units - 1`, which is a referee's last slot."
+    head_start = "The cycles by which a referee starts each row before the other channels."
     classifier = "1 to compare classes too."
     seed = "The generator's key."
     threshold = "A draw below this opens a word or hits a bit. 33 bits.", 2
@@ -93,6 +100,7 @@ class Control(Register):
     trial = "The first trial's number, for the generator."
     trials = "The trials of the block."
     command = "1 loads, 2 runs, 4 captures; add them up. 0 stops."
+    queued = "Loads and runs this many blocks of consecutive trials, as `LENGTHS` lists them."
 
 
 #: The fault-injection registers, in the order of the fields of `fault_layout`.
@@ -103,19 +111,23 @@ class Results(Register):
     """One output's page of the last block's tally."""
 
     sse = "This output's sum of squared errors.", 3
-    worst = "This output's largest distance from `OUTPUTS`."
+    worst = "This output's largest distance from `OUTPUTS`, in a word that is not untrusted."
     worst_trial = "The first trial with that distance, counted from the block's."
     masked = "Inferences with all outputs equal to `OUTPUTS`."
     critical = "Inferences beyond a tolerance, or with a changed class."
-    correct = "Inferences with the true class."
     saturated = "Output words and drifted words that saturated."
     signature = "The sum of all output words, modulo 2^32."
+    correct = "Inferences with the true class."
+    flagged = "Inferences with an untrusted word, which are neither masked nor critical."
     session = "As written. It comes last, so it vouches for the words before it."
 
 
 @dataclass(frozen=True)
 class Region:
-    """A part of the address space. It holds `registers`, or else a plain array of words."""
+    """A part of the address space. It holds `registers`, or else a plain array of words.
+
+    A region that is only read may share its addresses with one that is only written.
+    """
 
     name: str
     number: int
@@ -145,7 +157,7 @@ class Region:
         }
         return self.address + min(words), [words[i] for i in range(min(words), max(words) + 1)]
 
-    def unpack(self, words: Sequence[int]) -> dict[Register, int]:
+    def unpack(self, words: Any) -> dict[Register, Any]:
         """Each register's value, from the words that were read at `address`."""
         return {
             register: sum(words[at] << DATA_BITS * i for i, at in enumerate(register.offsets))
@@ -160,14 +172,32 @@ CONTROL = Region(
 RESULTS = Region(
     "RESULTS", 2, "read", "The last block's tally: 16 words an output.", tuple(Results)
 )
+LENGTHS = Region("LENGTHS", 2, "write", "The trials of each queued block.")
+TALLIES = Region(
+    "TALLIES", 3, "read", "`RESULTS` of the queued blocks: each of its words for 64 blocks in turn."
+)
 INPUTS = Region("INPUTS", 3, "write", "Input words by beat, each padded to a power of two columns.")
 TARGETS = Region("TARGETS", 4, "write", "Target words, row after row.")
-OUTPUTS = Region("OUTPUTS", 5, "read", "Captured words by row, against which trials are judged.")
+OUTPUTS = Region(
+    "OUTPUTS", 5, "read", "Captured words by row, for judging trials: doubled, plus 1 if untrusted."
+)
 TOLERANCES = Region("TOLERANCES", 6, "write", "One tolerance for each output.")
 DRIFTS = Region("DRIFTS", 7, "write", "The 256 halves of a drift to draw from.")
 SOUND = Region("SOUND", 8, "read, write", "Each site's sound word. It takes all higher addresses.")
 
-MAP = (IDENTITY, CONTROL, RESULTS, INPUTS, TARGETS, OUTPUTS, TOLERANCES, DRIFTS, SOUND)
+MAP = (
+    IDENTITY,
+    CONTROL,
+    RESULTS,
+    LENGTHS,
+    TALLIES,
+    INPUTS,
+    TARGETS,
+    OUTPUTS,
+    TOLERANCES,
+    DRIFTS,
+    SOUND,
+)
 
 
 def beat_stride(inputs_per_cycle: int) -> int:

@@ -19,6 +19,8 @@ from rbfhil.sim.tools import require_unix
 
 _LOOP = Path(__file__).parent / "cxxrtl" / "uart_loop.cc"
 _BYTE_TIMES_AT_ONCE = 16
+#: Few enough that replies keep coming while the host's requests are worked through.
+_BYTES_AT_ONCE = 512
 _IDLE_SECONDS = 0.05
 
 
@@ -90,7 +92,7 @@ def _relay(board: SimulatedBoard, terminal: int, stop: Event) -> None:
     while not stop.is_set():
         # With its LED dark the board has nothing to do, so its clock can rest.
         readable, _, _ = select.select([terminal], [], [], 0 if board.activity else _IDLE_SECONDS)
-        sent = os.read(terminal, 4096) if readable else b""
+        sent = os.read(terminal, _BYTES_AT_ONCE) if readable else b""
         if heard := board.run(sent, len(sent) + _BYTE_TIMES_AT_ONCE):
             with suppress(BlockingIOError):  # as on a wire, what nobody reads is lost
                 os.write(terminal, heard)

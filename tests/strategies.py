@@ -20,7 +20,7 @@ rates = st.builds(
 
 
 @st.composite
-def campaigns(draw, bits, lanes, inputs, outputs, units, rows, trials=3):
+def campaigns(draw, bits, lanes, inputs, outputs, units, rows, trials=3, protect="none"):
     """Any kind of campaign on a network within these sizes, from any of its trials."""
     copies = draw(st.integers(1, min(3, units)))
     network, x, y = random_case(
@@ -43,10 +43,11 @@ def campaigns(draw, bits, lanes, inputs, outputs, units, rows, trials=3):
         bits=bits,
         lanes=lanes,
         bit_fault=draw(st.sampled_from(list(BIT_FAULTS))),
-        chosen=some_faults(network, bits) if faults == "chosen" else (),
-        custom=some_trials(network, bits) if faults == "custom" else (),
+        chosen=some_faults(network, bits, protect) if faults == "chosen" else (),
+        custom=some_trials(network, bits, protect) if faults == "custom" else (),
         tolerance=draw(st.sampled_from([None, 0.0, 0.5, 1e9])),
         max_rounding=1e9,
+        protect=protect,
     )
     trials = min(trials, campaign.possible_trials)
     last_start = campaign.possible_trials - trials

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 import rbfhil
-from rbfhil.cli.campaign_options import bits_option
+from rbfhil.cli.campaign_options import bits_option, protect_option
 from rbfhil.cli.options import FOLDER, json_option, network_argument
 from rbfhil.cli.output import print_json, print_table
 
@@ -23,6 +23,7 @@ lanes_option = click.option(
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to fill.")
 @bits_option
 @lanes_option
+@protect_option
 @click.option(
     "--clock",
     "clock_mhz",
@@ -38,6 +39,7 @@ def command(
     folder: Path,
     bits: int,
     lanes: int | None,
+    protect: str,
     clock_mhz: float | None,
     as_json: bool,
 ) -> None:
@@ -49,7 +51,7 @@ def command(
     from rbfhil.boards.families.xilinx import BUILD_COMMAND
 
     network, board = rbfhil.Network.load(network_path), rbfhil.load_board(board_name)
-    summary = rbfhil.build(network, board, folder, bits, lanes, clock_mhz)
+    summary = rbfhil.build(network, board, folder, bits, lanes, clock_mhz, protect)
     bitstream = str(folder / summary.bitstream)
     if as_json:
         print_json(summary.model_dump(mode="json") | {"bitstream": bitstream})
@@ -71,6 +73,7 @@ def _rows(summary: "Summary", bitstream: str) -> list[tuple[str, object]]:
         ("board", board.title),
         ("bitstream", bitstream if summary.used else f"{bitstream} (not built yet)"),
         ("lanes", summary.lanes),
+        ("protection", geometry["protect"]),
         ("holds", "{} units, {} input(s), {} output(s)".format(*holds)),
         *(
             (RESOURCE_NAMES[name], f"{count:,} of {getattr(board.resources, name):,}")

@@ -28,6 +28,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
 @options.data_argument
 @campaign_options.fault_options
 @campaign_options.repair_option
+@campaign_options.protect_option
 @click.option("--trials", type=int, help="[default: 10,000 random ones, or all single faults]")
 @click.option(
     "--precision",
@@ -111,6 +112,7 @@ def _print(result: "rbfhil.Result", verdict: "rbfhil.Verdict | None", as_json: b
         counted,
         critical_in_words,
         faults_in_words,
+        protection_in_words,
         repair_in_words,
     )
 
@@ -130,6 +132,8 @@ def _print(result: "rbfhil.Result", verdict: "rbfhil.Verdict | None", as_json: b
             click.echo(click.wrap_text(conditioning_in_words(campaign), 100))
         if campaign.repair is not None:
             click.echo(click.wrap_text(repair_in_words(campaign), 100))
+        if campaign.protection.announces:
+            click.echo(click.wrap_text(protection_in_words(campaign), 100))
         click.echo()
         rows = _rows(result, rare)
         columns = 3 if any(row[2] for row in rows) else 2

@@ -10,6 +10,7 @@ from rbfhil.cli.campaign_options import (
     format_options,
     load_campaign,
     on_options,
+    protect_option,
     trial_options,
 )
 from rbfhil.cli.options import (
@@ -42,6 +43,7 @@ from rbfhil.running.backends import On
 @rate_options
 @trial_options
 @format_options
+@protect_option
 @on_options("rtl")
 @read_options
 @json_option

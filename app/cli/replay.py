@@ -25,6 +25,7 @@ _FAULTS_SHOWN = 60
 @campaign_options.backend_options(None)
 @campaign_options.fault_options
 @campaign_options.repair_option
+@campaign_options.protect_option
 @options.rate_options
 @campaign_options.trial_options
 @campaign_options.format_options
@@ -87,9 +88,16 @@ def _refuse_campaign_options(source: Path, allowed: set[str]) -> None:
 
 
 def _print(replayed: "rbfhil.Replay", shown: int) -> None:
-    from rbfhil.results.wording import counted, critical_in_words, number, repair_in_words
+    from rbfhil.results.replay import trial_faults
+    from rbfhil.results.wording import (
+        counted,
+        critical_in_words,
+        number,
+        protection_in_words,
+        repair_in_words,
+    )
 
-    campaign, faults = replayed.campaign, replayed.faults
+    campaign, faults = replayed.campaign, trial_faults(replayed.campaign, replayed.trial)
     seed = f", seed {campaign.seed}," if campaign.kind.is_random else ""
     click.echo(
         f"Trial {replayed.trial} of {campaign.faults}{seed} has {counted(len(faults), 'fault')}."
@@ -101,6 +109,8 @@ def _print(replayed: "rbfhil.Replay", shown: int) -> None:
 
     if campaign.repair is not None:
         click.echo(click.wrap_text(repair_in_words(campaign), 100))
+    if campaign.protection.announces:
+        click.echo(click.wrap_text(protection_in_words(campaign), 100))
 
     counts = ", ".join(f"{count:,} {name}" for name, count in replayed.counts.items())
     click.echo(

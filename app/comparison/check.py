@@ -140,9 +140,12 @@ def _first_mismatch(
         blocks = trial_blocks(span, BLOCKS)
         expected, found = model.tally(campaign, blocks), device.tally(campaign, blocks)
 
-    wanted = model.outputs(campaign, trial)
-    words = device.outputs(campaign, trial, range(campaign.samples))
-    for sample, output in np.argwhere(wanted != words)[:1].tolist():
-        at = sample, output
-        return Mismatch(trial, sample, output, "output word", int(wanted[at]), int(words[at]))
+    answers = (
+        model.answers(campaign, trial),
+        device.answers(campaign, trial, range(campaign.samples)),
+    )
+    for what, wanted, given in zip(("output word", "flag 'untrusted'"), *answers, strict=True):
+        for sample, output in np.argwhere(wanted != given)[:1].tolist():
+            at = sample, output
+            return Mismatch(trial, sample, output, what, int(wanted[at]), int(given[at]))
     return in_tally

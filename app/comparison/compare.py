@@ -173,11 +173,12 @@ class _Session:
 
     def whole_seconds(self, campaign: Directed) -> float:
         runner, trials = self._runner, len(campaign.trial_range)
-        running = check_seconds(runner, campaign, trials, campaign.samples, blocks=1)
+        running = check_seconds(runner, campaign, trials, campaign.samples, campaign.blocks)
         return loading_seconds(runner, campaign) + running
 
     def check_whole(self, campaign: Directed) -> None:
-        blocks, estimate = trial_blocks(campaign.trial_range, 1), self.whole_seconds(campaign)
+        blocks = trial_blocks(campaign.trial_range, campaign.blocks)
+        estimate = self.whole_seconds(campaign)
         self._run(campaign, blocks, campaign.samples, estimate, self._budget.affords(estimate))
 
     def check_long(self, campaign: Directed) -> None:

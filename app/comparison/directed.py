@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.registers import QUEUED_BLOCKS
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults.chosen import Fault
 from rbfhil.model.faults.rates import Rates
@@ -36,6 +37,8 @@ class Directed(Campaign):
     aim: str
     words: Ints = field(repr=False)
     bias_shift: int = 0
+    #: The blocks that its trials are run in.
+    blocks: int = 1
 
     @cached_property
     def quantised(self) -> Quantised:
@@ -96,13 +99,14 @@ class _Draft:
             given.setdefault("tolerance", fmt.one // 5)
         x: Any = np.clip(self.x, -fmt.one, fmt.one)
         settings = {"bits": fmt.bits, "lanes": self.geometry.lanes, **given}
+        settings["protect"] = self.geometry.protect
         return Directed(network, x, y, faults, aim=aim, words=self.words.copy(), **settings)
 
 
 def directed_campaigns(geometry: Geometry) -> list[Directed]:
-    """Each is run as one block. Those that load many words come last, in case time runs out."""
+    """Those that load many words come last, in case time runs out."""
     makers = (
-        *(_random_draws, _enumerations, _bias_copies, _saturation, _ties),
+        *(_random_draws, _enumerations, _bias_copies, _saturation, _ties, _disputes, _queue),
         *(_gamma_powers, _extreme_rows, _tables, _full_storage, _several_chunks),
     )
     return [campaign for make in makers for campaign in make(geometry)]
@@ -154,6 +158,8 @@ def _enumerations(geometry: Geometry) -> Iterator[Directed]:
 
 
 def _bias_copies(geometry: Geometry) -> Iterator[Directed]:
+    if not geometry.protection.votes_on_bias:
+        return
     draft, top = _Draft(geometry, units=2, rows=2), geometry.bits - 1
     draft.biases[:] = draft.biases[:, :1]
     # Bit b is flipped in the copies that b's own bits name, which gives all eight patterns.
@@ -182,6 +188,31 @@ def _ties(geometry: Geometry) -> Iterator[Directed]:
     draft.centers[:], draft.gammas[:], draft.biases[:] = draft.centers[0], draft.gammas[0], 0
     draft.weights[1:2], draft.weights[2:] = -draft.weights[0], 0
     yield draft.campaign("tied classes", "single-weight", classifier=True)
+
+
+def _disputes(geometry: Geometry) -> Iterator[Directed]:
+    """A sound channel would hide what the others do, so here each set of channels is hit."""
+    channels, top = range(geometry.protection.channels), geometry.bits - 2
+    if len(channels) == 1:
+        return
+    draft = _Draft(geometry, rows=2)
+    last, output = draft.sites.units - 1, draft.sites.outputs - 1
+    sets = [[c for c in channels if number >> c & 1] for number in range(1, 2 ** len(channels))]
+    alike = [[Fault("weight", "flip", last, bit=top, channel=c) for c in hit] for hit in sets]
+    unlike = [Fault("weight", "flip", index=output, bit=top - c, channel=c) for c in channels]
+    yield draft.campaign("every way for channels to differ", "custom", custom=[*alike, unlike])
+    # Under drift no two channels agree, so that each of them shows in the words or their flags.
+    full = _Draft(geometry, geometry.units, inputs=1, outputs=1, rows=2)
+    full.weights[:] //= geometry.units
+    yield full.campaign(
+        "every unit of every channel", "universal", rates=Rates(0.2, 0, 0), trials=2
+    )
+
+
+def _queue(geometry: Geometry) -> Iterator[Directed]:
+    if geometry.queue:
+        draft, count = _Draft(geometry, units=2, inputs=1, outputs=geometry.outputs), QUEUED_BLOCKS
+        yield draft.campaign("a full queue", "universal", trials=3 * count // 2, blocks=count)
 
 
 def _gamma_powers(geometry: Geometry) -> Iterator[Directed]:

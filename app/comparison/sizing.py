@@ -100,7 +100,7 @@ def size(
 
 def chosen_blocks(campaign: Campaign, trials: int) -> Ints:
     """Blocks of `trials` in all, from the campaign's first trial to its last."""
-    every_bit = campaign.possible_trials == campaign.sites.total * campaign.bits
+    every_bit = campaign.possible_trials == len(campaign.stored_sites) * campaign.bits
     if every_bit and trials < min(BLOCKS * campaign.bits, campaign.possible_trials):
         return _top_bit_blocks(campaign, trials)
     among = trials if campaign.kind.is_random else campaign.possible_trials
@@ -117,7 +117,9 @@ def _top_bit_blocks(campaign: Campaign, trials: int) -> Ints:
         *(bias_site(sites, 0, 1), weight_site(sites, last, sites.outputs - 1)),
         *(gamma_site(sites, 0), center_site(sites, last, sites.inputs - 1), sites.total - 1),
     )
-    chosen = list(dict.fromkeys(aims))[:trials]
+    in_turn = np.arange(len(aims)) % campaign.protection.channels * sites.total
+    stored = np.searchsorted(campaign.stored_sites, aims + in_turn, "right") - 1
+    chosen = list(dict.fromkeys(stored.tolist()))[:trials]
     sizes = np.minimum(np.diff(trial_blocks(range(trials), len(chosen)))[:, 0], campaign.bits)
     ends = (np.sort(chosen) + 1) * campaign.bits
     return np.column_stack([ends - sizes, ends])

@@ -17,7 +17,13 @@ from rbfhil.requirements.requirement import Requirement
 from rbfhil.requirements.verdict import Finding, Verdict, limited_outputs
 from rbfhil.requirements.worst_trial import worst_trial
 from rbfhil.results.replay import trial_faults
-from rbfhil.results.wording import counted, critical_in_words, faults_in_words, repair_in_words
+from rbfhil.results.wording import (
+    counted,
+    critical_in_words,
+    faults_in_words,
+    protection_in_words,
+    repair_in_words,
+)
 from rbfhil.running.backends import BACKENDS, EXACT, BackendKind, On, as_on, model_for
 from rbfhil.running.runner import Runner
 
@@ -63,6 +69,8 @@ def judge_campaign(
     limits = requirement.error_limits(campaign.network)
     if campaign.repair is not None:
         terms.append(repair_in_words(campaign))
+    elif campaign.protection.announces:
+        terms.append(protection_in_words(campaign))
     elif limits and campaign.kind.is_single and backend.bit_exact:
         terms.append(_bound_in_words(campaign, limits))
     return Verdict(tuple(findings), (_tried(result),), tuple(terms))

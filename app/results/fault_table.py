@@ -9,7 +9,8 @@ import numpy as np
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.readings import block_table
-from rbfhil.model.faults.chosen import PLACES, locate_sites
+from rbfhil.model.faults.chosen import PLACES
+from rbfhil.model.faults.decoding import locate_sites
 from rbfhil.model.faults.draws import enumerated_fault
 from rbfhil.model.faults.kinds import BIT_FAULTS
 from rbfhil.model.numbers.fault_words import STUCK_LEVELS
@@ -31,7 +32,8 @@ def fault_table(
 
     A row names its fault as `Fault` does, by `site`, `effect`, `group`, `copy`, `index`, `bit` and
     `value`. Then come its `mse`, its `worst_error`, and how many of the data's rows were `masked`,
-    `tolerable` and `critical`. A trial of `custom` has its `faults` in words.
+    `tolerable` and `critical`. A protected core adds `channel` and `flagged`. A trial of `custom`
+    has its `faults` in words.
 
     Args:
         campaign: Of any kind but the random ones.
@@ -97,9 +99,11 @@ def _named(campaign: Campaign, trials: Ints) -> dict[str, Any]:
         return {"faults": ["; ".join(map(str, faults)) for faults in sets]}
     target, _, _, stuck = enumerated_fault(campaign.fault_model, trials)
     if kind.hits_lanes:
-        site, group, copy, index = np.full(len(trials), "lane"), target, target, target
+        site, group, copy = np.full(len(trials), "lane"), target, target
+        channel, index = np.divmod(target, campaign.lanes_in_use)
     else:
-        site, group, copy, index = locate_sites(campaign.network, campaign.exposed_sites[target])
+        hit = campaign.exposed_sites[target]
+        site, group, copy, index, channel = locate_sites(campaign.network, hit)
     effect, bit, value = "open", None, None
     if kind.hits_bits:
         sticks, level = BIT_FAULTS[campaign.bit_fault]
@@ -118,4 +122,6 @@ def _named(campaign: Campaign, trials: Ints) -> dict[str, Any]:
         for key, values in (("group", group), ("copy", copy), ("index", index))
     }
     details = {"bit": column(bit, bit is not None), "value": column(value, value is not None)}
+    if campaign.protection.announces:
+        places["channel"] = pl.Series(channel)
     return {"site": site, "effect": np.full(len(trials), effect), **places, **details}

@@ -136,10 +136,11 @@ def save_result(
     campaign, folder = result.campaign, Path(path).resolve().parent
     refuse_overwriting([path], [data_path])
     relative = data_path and Path(os.path.relpath(Path(data_path).resolve(), folder)).as_posix()
+    # A release that knows only version 1 would replay other trials than these.
+    is_newer = campaign.is_conditioned or campaign.repair or campaign.protection.announces
     summary = {
         "format": RESULT_FORMAT,
-        # A release that knows only version 1 would replay other trials than these.
-        "version": 2 if campaign.is_conditioned or campaign.repair else 1,
+        "version": 2 if is_newer else 1,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": software_versions(),
         "result": result.to_dict(),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.campaign import Campaign
+from rbfhil.model.campaign.campaign import UNREPAIRABLE
 from rbfhil.model.campaign.readings import mse_by_output
 from rbfhil.model.faults.chosen import PLACES, Fault
 from rbfhil.model.faults.file import fault_entry
@@ -14,6 +15,7 @@ from rbfhil.model.network import Network
 from rbfhil.model.repair.layer import Layer
 from rbfhil.model.repair.probing import diagnose, probe
 from rbfhil.model.repair.trials import Bench, check_size
+from rbfhil.model.support.errors import InputError
 from rbfhil.results.replay import checked_trial, trial_faults
 from rbfhil.running.backends import BACKENDS, On
 from rbfhil.running.runner import Runner
@@ -125,6 +127,8 @@ def repair(
         >>> repaired.calibration.after.mse < repaired.calibration.before.mse
         True
     """
+    if campaign.protection.announces:
+        raise InputError(UNREPAIRABLE)
     check_size(campaign)
     if campaign.repair is not None:
         campaign, test = campaign.calibration, test or (campaign.x, campaign.y)

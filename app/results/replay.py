@@ -1,15 +1,18 @@
 """One trial of a campaign again, fault by fault and row by row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.readings import OUTCOMES
-from rbfhil.model.campaign.tally import judge
-from rbfhil.model.faults.chosen import Fault, decode_faults
+from rbfhil.model.campaign.readings import outcome_names
+from rbfhil.model.campaign.tally import Answers, judge
+from rbfhil.model.faults.chosen import Fault
+from rbfhil.model.faults.decoding import DecodedFaults
 from rbfhil.model.faults.draws import enumerated_fault
 from rbfhil.model.faults.file import fault_entry
 from rbfhil.model.numbers.fault_words import STUCK_LEVELS
@@ -29,11 +32,11 @@ class Replay:
 
     Attributes:
         campaign, trial, backend: Which trial was run, and the name of the back end that ran it.
-        faults: The faults that it has.
         outputs: The faulty outputs, in the data's units.
         fault_free: The model's outputs without faults.
         targets: The targets as the back end scores them, and so rounded to its words.
-        outcomes: For each row, "masked", "tolerable" or "critical".
+        outcomes: For each row, "masked", "tolerable" or "critical"; or "flagged", if a
+            protected core marks it as untrusted.
         beyond_tolerance: Whether each output moved by more than its tolerance.
         rows_run: The rows that the back end ran. Beside a waveform, the model gives the others.
         equals_model: Whether RTL or a board gave the model's words in those rows; None on a model.
@@ -42,7 +45,6 @@ class Replay:
     campaign: Campaign
     trial: int
     backend: str
-    faults: tuple[Fault, ...]
     outputs: Floats
     fault_free: Floats
     targets: Floats
@@ -50,6 +52,11 @@ class Replay:
     beyond_tolerance: NDArray[np.bool_]
     rows_run: range
     equals_model: bool | None = None
+
+    @cached_property
+    def faults(self) -> tuple[Fault, ...]:
+        """The faults that the trial has, with the drifts last."""
+        return tuple(trial_faults(self.campaign, self.trial))
 
     @property
     def ran_on(self) -> str:
@@ -97,7 +104,7 @@ class Replay:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {name: int((self.outcomes == name).sum()) for name in OUTCOMES}
+        return {name: int((self.outcomes == name).sum()) for name in outcome_names(self.campaign)}
 
     @property
     def worst_rows(self) -> list[int]:
@@ -111,6 +118,7 @@ class Replay:
             "campaign": self.campaign.faults,
             "trial": self.trial,
             "repaired": self.campaign.repair is not None,
+            "protect": self.campaign.protect,
             "backend": self.backend,
             "ran_on": self.ran_on,
             "rows_run": [self.rows_run.start, self.rows_run.stop],
@@ -141,20 +149,21 @@ def replay(campaign: Campaign, trial: int, on: str | On = "fixed") -> Replay:
     trial, on = checked_trial(campaign, trial), as_on(on)
     with Runner(on) as runner, Runner(model_for(runner.kind).name) as model:
         campaign = runner.settle(campaign)
-        words = model.outputs(campaign, trial)
+        answers = model.answers(campaign, trial)
         sound = model.outputs(campaign.without_faults(same_words=True), 0)
-        modelled = _judged(campaign, trial, runner, words, sound)
+        modelled = _judged(campaign, trial, runner, answers, sound)
         if runner.kind is model.kind:
             return modelled
         rows = modelled.rows_run
         if on.waves is not None:
             first = min(modelled.worst_rows[0] - WAVE_ROWS // 2, campaign.samples - WAVE_ROWS)
             rows = rows[max(first, 0) :][:WAVE_ROWS]
-        found = runner.outputs(campaign, trial, None if on.waves is None else rows)
-        equal = np.array_equal(found, words[rows.start : rows.stop])
-        words[rows.start : rows.stop] = found
+        found, equal = runner.answers(campaign, trial, None if on.waves is None else rows), True
+        for whole, part in zip(answers, found, strict=True):
+            equal &= np.array_equal(part, whole[rows.start : rows.stop])
+            whole[rows.start : rows.stop] = part
         return replace(
-            _judged(campaign, trial, runner, words, sound), rows_run=rows, equals_model=equal
+            _judged(campaign, trial, runner, answers, sound), rows_run=rows, equals_model=equal
         )
 
 
@@ -168,30 +177,31 @@ def checked_trial(campaign: Campaign, trial: int) -> int:
 
 
 def _judged(
-    campaign: Campaign, trial: int, runner: Runner, outputs: NDArray[Any], sound: NDArray[Any]
+    campaign: Campaign, trial: int, runner: Runner, answers: Answers, sound: NDArray[Any]
 ) -> Replay:
+    outputs, flagged = answers.outputs, answers.untrusted.any(axis=1)
     tolerances = campaign.tolerance_words if runner.bit_exact else campaign.tolerances
     masked, critical = judge(outputs, sound, tolerances, campaign.network.classes is not None)
-    outcomes = np.select([masked, critical], ["masked", "critical"], "tolerable")
+    names = ["flagged", "masked", "critical"]
+    outcomes = np.select([flagged, masked, critical], names, "tolerable")
     beyond = np.abs(outputs - sound) > tolerances
     values = [outputs, sound, campaign.y]
     if runner.bit_exact:
         words = outputs, sound, campaign.quantised.encode_targets(campaign.y)
         values = [campaign.quantised.decode_outputs(each) for each in words]
     outputs, sound, targets = values
-    faults = trial_faults(campaign, trial)
     rows = range(campaign.samples)
     return Replay(
-        campaign, trial, runner.kind.name, faults, outputs, sound, targets, outcomes, beyond, rows
+        campaign, trial, runner.kind.name, outputs, sound, targets, outcomes, beyond, rows
     )
 
 
-def trial_faults(campaign: Campaign, trial: int) -> tuple[Fault, ...]:
-    """The faults of a trial, with the drifts last, since they do the least harm."""
+def trial_faults(campaign: Campaign, trial: int) -> Sequence[Fault]:
     if campaign.kind.takes_faults:
         return campaign.given_trials[trial]
     if campaign.kind.hits_lanes:
-        lane, _, _, stuck = enumerated_fault(campaign.fault_model, trial)
-        return (Fault("lane", "stuck", index=lane, value=STUCK_LEVELS[stuck]),)
-    faults = decode_faults(campaign.trial_faults(trial), campaign.network, campaign.bits)
-    return tuple(sorted(faults, key=lambda fault: fault.effect == "drift"))
+        target, _, _, stuck = enumerated_fault(campaign.fault_model, trial)
+        channel, lane = divmod(target, campaign.lanes_in_use)
+        fault = Fault("lane", "stuck", index=lane, value=STUCK_LEVELS[stuck])
+        return (replace(fault, channel=channel) if campaign.protection.announces else fault,)
+    return DecodedFaults(campaign.trial_faults(trial), campaign.network, campaign.bits)

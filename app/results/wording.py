@@ -48,7 +48,7 @@ def counted(count: int, noun: str) -> str:
 def faults_in_words(campaign: Campaign) -> str:
     rates = campaign.rates
     hit = "flipped" if campaign.bit_fault == "flip" else campaign.bit_fault.replace("-", " ")
-    lanes = counted(min(campaign.lane_count, campaign.sites.units), "lane")
+    lanes = counted(campaign.protection.total_lanes(campaign.lanes_in_use), "lane")
     shares = {"drift": rates.drift, "open": rates.open, "stuck": 2 * rates.stuck}
     words = {name: percent(share) for name, share in shares.items()}
     words["chosen"] = counted(len(campaign.chosen), "fault")
@@ -73,6 +73,18 @@ def repair_in_words(campaign: Campaign) -> str:
         which = f"of which {shared:,} {'is' if shared == 1 else 'are'} also scored"
     rows = counted(learnt.samples, "row")
     return f"Each trial is first repaired from {rows}, {which}. {REPAIR_ASSUMES}"
+
+
+def protection_in_words(campaign: Campaign) -> str:
+    """What a reader must know of a campaign on a protected core."""
+    protection = campaign.protection
+    flagged = "no two of them agree on a word" if protection.referee else "they differ on a word"
+    return (
+        f"The core has the protection '{protection.name}'. Faults strike each of its "
+        f"{protection.channels} channels, and last for their trial. An inference is flagged when "
+        f"{flagged}, and then has no other outcome. The MSE counts every word that is sent, and "
+        "the worst error only those that are not flagged."
+    )
 
 
 def critical_in_words(campaign: Campaign) -> str:

@@ -133,7 +133,7 @@ class Checkpoint:
 
     def _differences(self, document: _Document) -> list[str]:
         ours, theirs = (
-            {"condition_on_hit": None, "repair": None} | self._identity,
+            dict.fromkeys(("condition_on_hit", "repair", "protect")) | self._identity,
             document.campaign,
         )
         differing = [key.replace("_", " ") for key in ours if ours[key] != theirs.get(key)]

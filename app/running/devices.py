@@ -33,7 +33,8 @@ def device_for(on: On, campaign: Campaign) -> Device:
         from rbfhil.boards.fitting.choice import fit_geometry
 
         board = load_board(str(on.board))
-        return Device(on, fit_geometry(campaign.network, board, campaign.bits, campaign.lanes))
+        sizes = campaign.bits, campaign.lanes
+        return Device(on, fit_geometry(campaign.network, board, *sizes, protect=campaign.protect))
     return Device(on, _simulated_geometry(campaign) if on.kind.design == "simulated" else None)
 
 
@@ -52,4 +53,5 @@ def _simulated_geometry(campaign: Campaign) -> Geometry:
         inputs=rounded(sites.inputs),
         outputs=rounded(sites.outputs),
         sample_words=1024,
+        protect=campaign.protect,
     )

@@ -13,7 +13,7 @@ from rbfhil.model.support.files import StrPath
 
 if TYPE_CHECKING:
     from rbfhil.hdl.geometry import Geometry
-    from rbfhil.hdl.host.driver import Bus
+    from rbfhil.hdl.host.bus import Bus
     from rbfhil.model.campaign.tally import Backend
 
 Opened = AbstractContextManager["Backend"]

@@ -62,7 +62,7 @@ def trial_seconds(device: Device, campaign: Campaign, rows: int) -> float:
         return _repair_seconds(device, campaign.calibration, rows)
     if geometry is None:
         seconds = _kernel_seconds(campaign.sites, rows, not campaign.kind.is_single)
-        return seconds / device.on.kind.pace
+        return seconds * campaign.protection.channels / device.on.kind.pace
     turnarounds = campaign.host_writes_faults * ceil(rows / geometry.chunk_rows(campaign.sites))
     running = cycle_seconds(device) * geometry.campaign_cycles(campaign, rows)
     return running + turnarounds * device.on.kind.turnaround_seconds
@@ -82,7 +82,7 @@ def cycle_seconds(device: Device) -> float:
 
 
 def _logic_size(geometry: Geometry) -> float:
-    return 16 + geometry.lanes * (3 + geometry.inputs_per_cycle)
+    return 16 + geometry.protection.total_lanes(geometry.lanes) * (3 + geometry.inputs_per_cycle)
 
 
 def _kernel_seconds(sites: Sites, rows: int, all_units: bool) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults.chosen import Fault
 from rbfhil.model.faults.file import fault_entry
+from rbfhil.model.faults.protection import UNPROTECTED
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.network import Network
 from rbfhil.model.repair.trials import as_repaired
@@ -42,6 +43,7 @@ class Settings:
     #: Whether the trials were conditioned, as none were in files without this key.
     condition_on_hit: bool = False
     custom: tuple[tuple[Fault, ...], ...] = ()
+    protect: str = UNPROTECTED.name
 
     @staticmethod
     def of(campaign: Campaign) -> "Settings":
@@ -56,7 +58,8 @@ class Settings:
         entry = cache(fault_entry)
         entries["custom"] = [[entry(fault) for fault in faults] for faults in self.custom]
         # Left out where they say nothing, so that such a file is as earlier releases wrote it.
-        later = ("drift_headroom", "condition_on_hit", "custom")
+        later = ("drift_headroom", "condition_on_hit", "custom", "protect")
+        entries["protect"] = self.protect != UNPROTECTED.name and self.protect
         return {key: value for key, value in entries.items() if value or key not in later}
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rbfhil.model.backends.floating import refuse_hardware_faults
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import Backend, Tally, single_trial_blocks
+from rbfhil.model.campaign.tally import Answers, Backend, Tally, single_trial_blocks
 from rbfhil.model.repair.trials import as_repaired, check_size
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Ints
@@ -33,8 +33,8 @@ def _tally(backend: Backend, campaign: Campaign, piece: Piece) -> Tally:
     return as_repaired(backend, campaign).tally(campaign, *piece)
 
 
-def _outputs(backend: Backend, campaign: Campaign, piece: Piece) -> NDArray[Any]:
-    return as_repaired(backend, campaign).outputs(campaign, int(piece.blocks[0, 0]), piece.rows)
+def _answers(backend: Backend, campaign: Campaign, piece: Piece) -> Answers:
+    return as_repaired(backend, campaign).answers(campaign, int(piece.blocks[0, 0]), piece.rows)
 
 
 class Runner(ExitStack):
@@ -128,11 +128,14 @@ class Runner(ExitStack):
         for first in range(0, len(trials), step):
             yield self.tally(campaign, single_trial_blocks(trials[first : first + step]))
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range | None = None) -> NDArray[Any]:
-        """One trial's outputs, shaped (rows, outputs): words, or for `float` the data's units."""
+    def outputs(self, campaign: Campaign, trial: int) -> NDArray[Any]:
+        return self.answers(campaign, trial).outputs
+
+    def answers(self, campaign: Campaign, trial: int, rows: range | None = None) -> Answers:
         plan = self.plan(campaign, np.array([[trial, trial + 1]]))
         pieces = plan if rows is None else [Piece(plan.blocks, rows)]
-        return np.concatenate(list(self._map(_outputs, campaign, plan, pieces)))
+        parts = self._map(_answers, campaign, plan, pieces)
+        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _map(
         self, task: Task, campaign: Campaign, plan: Plan, pieces: Iterable[Piece]

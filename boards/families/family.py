@@ -67,6 +67,9 @@ class CellCosts:
     several_outputs: int = 250
     #: For each bit of a site's number, since counters and addresses widen with it.
     site_bit: int = 25
+    #: The control, sum and bias of each datapath after the first, with its part of the vote.
+    further_channel: int = 350
+    queue: int = 250
 
 
 @dataclass(frozen=True)

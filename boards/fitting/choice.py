@@ -24,12 +24,17 @@ _CLOSE_ENOUGH = 1.15
 
 
 def fit_geometry(
-    network: Network, board: Board, bits: int = DEFAULT_BITS, lanes: int | None = None
+    network: Network,
+    board: Board,
+    bits: int = DEFAULT_BITS,
+    lanes: int | None = None,
+    protect: str = "none",
 ) -> Geometry:
     """Choose the size of the design that `build` would make, without running any tool.
 
     It is a fast design for `network` that fits `board`, with as much memory for rows as there is
-    room for. `bits` is the word size, and `lanes` fixes how many units work in parallel.
+    room for. `bits` is the word size, `lanes` fixes how many units work in parallel, and
+    `protect` is as for `build`.
     """
     sites, family = sites_of(network), family_of(board)
     lanes = None if lanes is None else whole_number("lanes", lanes, 1)
@@ -37,9 +42,9 @@ def fit_geometry(
         raise InputError(
             f"The {board.title}'s multipliers take words of up to {family.multiplier_bits} bits."
         )
-    fitting = [each for each in _candidates(sites, bits, lanes) if _fits(each, board)]
+    fitting = [each for each in _candidates(sites, bits, lanes, protect) if _fits(each, board)]
     if not fitting:
-        raise InputError(_explain_misfit(sites, board, bits, lanes))
+        raise InputError(_explain_misfit(sites, board, bits, lanes, protect))
     cycles = {each: trial_cycles(_enlarged(each, board), sites) for each in fitting}
     limit = _CLOSE_ENOUGH * min(cycles.values())
     fast = (each for each in fitting if cycles[each] <= limit)
@@ -75,7 +80,7 @@ def _useful_divisors(count: int) -> list[int]:
     return sorted({ceil(count / rounds) for rounds in range(1, count + 1)})
 
 
-def _candidates(sites: Sites, bits: int, lanes: int | None) -> Iterator[Geometry]:
+def _candidates(sites: Sites, bits: int, lanes: int | None, protect: str) -> Iterator[Geometry]:
     """The geometries that could hold a network with these `sites`, starting with the smallest."""
     words = next(n for n in _SAMPLE_WORDS if n >= max(sites.inputs, sites.outputs))
     lane_counts = (
@@ -85,22 +90,23 @@ def _candidates(sites: Sites, bits: int, lanes: int | None) -> Iterator[Geometry
         for count in lane_counts:
             slots = ceil(sites.units / count)
             for columns in _useful_divisors(sites.inputs):
-                yield Geometry(
-                    bits, count, columns, slots, sites.inputs, sites.outputs, words, compact
-                )
+                sizes = count, columns, slots, sites.inputs, sites.outputs, words
+                yield Geometry(bits, *sizes, compact, protect)
 
 
 def _enlarged(geometry: Geometry, board: Board) -> Geometry:
     """Add the memory that still fits. Slots up to a power of two need no more address bits."""
-    roomier = replace(geometry, slots=1 << (geometry.slots - 1).bit_length())
-    geometry = roomier if _fits(roomier, board) else geometry
+    more_slots = 1 << (geometry.slots - 1).bit_length()
+    for addition in ({"slots": more_slots}, {"queue": not geometry.compact}):
+        roomier = replace(geometry, **addition)
+        geometry = roomier if _fits(roomier, board) else geometry
     deeper = (replace(geometry, sample_words=n) for n in _SAMPLE_WORDS if n > geometry.sample_words)
     return [geometry, *(each for each in deeper if _fits(each, board))][-1]
 
 
-def _explain_misfit(sites: Sites, board: Board, bits: int, lanes: int | None) -> str:
+def _explain_misfit(sites: Sites, board: Board, bits: int, lanes: int | None, protect: str) -> str:
     def smallest(sites: Sites = sites, lanes: int | None = None) -> Geometry:
-        return next(_candidates(sites, bits, lanes or 1))
+        return next(_candidates(sites, bits, lanes or 1, protect))
 
     def holds(units: int = sites.units, outputs: int = sites.outputs) -> bool:
         return _fits(smallest(site_layout(units, sites.inputs, outputs)), board)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from rbfhil.boards.board import Resources
 from rbfhil.boards.families.family import Family
 from rbfhil.hdl.datapath.storage import storage_plan
+from rbfhil.hdl.engine.queue import tally_words
 from rbfhil.hdl.engine.scorer import tallies_in_block_ram
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.link.protocol import BUFFER_BYTES
+from rbfhil.hdl.registers import DATA_BITS, QUEUED_BLOCKS
 from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
 from rbfhil.model.numbers.formats import DEFAULT_BITS, DRIFT_BITS, power_tables
 
@@ -31,9 +33,11 @@ def estimate(geometry: Geometry, family: Family) -> Resources:
     shared = costs.compact_base if geometry.compact else costs.base
     shared += costs.several_outputs * (geometry.outputs > 1)
     shared += costs.site_bit * geometry.sites.total.bit_length()
+    shared += costs.further_channel * (len(geometry.channels) - 1) + costs.queue * geometry.queue
     # About half of the shared logic, such as the generator and the link, ignores the word size.
     scale = geometry.bits / DEFAULT_BITS
-    cells, rams = shared * (1 + scale) / 2 + geometry.lanes * lane * scale, 0
+    lanes = geometry.protection.total_lanes(geometry.lanes)
+    cells, rams = shared * (1 + scale) / 2 + lanes * lane * scale, 0
 
     for copies, depth, width, in_blocks in _memories(geometry):
         blocks = min(ceil(depth / d) * ceil(width / w) for d, w in family.ram_shapes)
@@ -49,21 +53,29 @@ def estimate(geometry: Geometry, family: Family) -> Resources:
 
 
 def _memories(geometry: Geometry) -> Iterator[_Memories]:
-    bits, word, lanes = geometry.bits, geometry.format.output_bits, geometry.lanes
+    bits, word, protection = geometry.bits, geometry.format.output_bits, geometry.protection
     columns, outputs = geometry.inputs_per_cycle, geometry.outputs
 
     yield _Memories(1, BUFFER_BYTES, 8)
     yield _Memories(2, 2**DRIFT_INDEX_BITS, DRIFT_BITS)
     yield _Memories(1, geometry.sites.total, bits, in_blocks=True)
     yield _Memories(columns, geometry.sample_words, bits)
-    yield _Memories(2, geometry.sample_words, word)
-    for stored in storage_plan(geometry):
-        yield _Memories(stored.count, stored.depth, stored.width, stored.in_block_ram or None)
+    yield _Memories(1, geometry.sample_words, word)
+    yield _Memories(1, geometry.sample_words, word + protection.announces)
+    for channel in geometry.channels:
+        for stored in storage_plan(channel, votes_on_bias=protection.votes_on_bias):
+            yield _Memories(stored.count, stored.depth, stored.width, stored.in_block_ram or None)
+    if geometry.queue:
+        yield _Memories(1, QUEUED_BLOCKS, geometry.count_bits)
+        yield _Memories(1, tally_words(geometry), DATA_BITS)
     tables = power_tables(geometry.format)
     for table in (tables.coarse, tables.correction):
-        yield _Memories(lanes, len(table), int(table.max()).bit_length())
+        yield _Memories(
+            protection.total_lanes(geometry.lanes), len(table), int(table.max()).bit_length()
+        )
     if outputs > 1:
         depth = 2 ** (outputs - 1).bit_length()
         for tally in (2 * word, geometry.count_bits, word + geometry.count_bits):
             yield _Memories(1, depth, tally, in_blocks=tallies_in_block_ram(geometry, tally))
-        yield _Memories(1, depth, word + 2 * bits + geometry.units.bit_length(), in_blocks=False)
+        tolerance_and_sums = word + protection.channels * (2 * bits + geometry.units.bit_length())
+        yield _Memories(1, depth, tolerance_and_sums, in_blocks=False)

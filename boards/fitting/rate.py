@@ -3,10 +3,10 @@
 from math import ceil
 
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.host.link import exchange_bytes
-from rbfhil.hdl.link.protocol import PAGE_WORDS
+from rbfhil.hdl.host.link import MOST_AT_ONCE
+from rbfhil.hdl.link.protocol import EXCHANGE_BYTES, MOST_WRITTEN, PAGE_WORDS, WORD_BYTES
 from rbfhil.hdl.link.uart import BITS_PER_BYTE
-from rbfhil.hdl.registers import CONTROL, RESULTS
+from rbfhil.hdl.registers import CONTROL, RESULTS, Results
 from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.numbers.sites import Sites
@@ -14,7 +14,7 @@ from rbfhil.model.numbers.sites import Sites
 #: Rates are stated for a `universal` campaign of this size.
 ROWS, TRIALS, BLOCKS = 100, 10_000_000, 64
 
-#: Allowed for each request: one USB frame each way.
+#: Allowed for each round trip: one USB frame each way.
 USB_SECONDS = 0.002
 
 
@@ -30,17 +30,21 @@ def campaign_rate(
 ) -> float:
     """Faulty inferences a second, from the first request to the last reply."""
 
-    def transfer(words: int) -> float:
-        requests = max(ceil(words / PAGE_WORDS), 1)
-        line_bytes = (requests - 1) * exchange_bytes(0) + exchange_bytes(words)
-        return line_bytes * BITS_PER_BYTE / baud + requests * USB_SECONDS
+    def seconds(*writes: int, read: int = 0) -> float:
+        """For some writes and then a read or a wait, which share their round trips."""
+        sent = sum(ceil(words / MOST_WRITTEN) for words in writes)
+        asked = max(ceil(read / PAGE_WORDS), 1)
+        line_bytes = (sent + asked) * EXCHANGE_BYTES + WORD_BYTES * (sum(writes) + read)
+        return line_bytes * BITS_PER_BYTE / baud + (sent // MOST_AT_ONCE + asked) * USB_SECONDS
 
-    set_up = 2 * transfer(sites.total) + transfer(2**DRIFT_INDEX_BITS) + 8 * transfer(CONTROL.words)
-    block = transfer(CONTROL.words // 2) + transfer(0) + transfer(sites.outputs * RESULTS.stride)
-    link = set_up + sum(
-        transfer(rows * sites.inputs) + transfer(rows * sites.outputs) + (BLOCKS + 1) * block
-        for rows in _chunks(geometry, sites)
-    )
+    command = seconds(CONTROL.words // 2)
+    blocks = BLOCKS * (command + seconds(read=sites.outputs * RESULTS.stride))
+    if geometry.queue:
+        words = Results.signature.offsets.stop + (sites.outputs - 1) * Results.masked.value
+        blocks = seconds(BLOCKS, CONTROL.words // 2) + seconds(read=BLOCKS * words) + seconds()
+    link = 3 * seconds() + seconds(sites.total, 2**DRIFT_INDEX_BITS, read=sites.total)
+    for rows in _chunks(geometry, sites):
+        link += seconds(rows * sites.inputs, rows * sites.outputs, CONTROL.words) + blocks
     return trials * ROWS / (link + trials * trial_cycles(geometry, sites) / (clock_mhz * 1e6))
 
 

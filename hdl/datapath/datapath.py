@@ -58,9 +58,10 @@ class Datapath(wiring.Component):
         banks: int = 2,
         network: Quantised | None = None,
         healed: bool = False,
+        votes_on_bias: bool = True,
     ) -> None:
         self._geometry, self._banks, self._healed = geometry, banks, healed
-        self._plan = storage_plan(geometry, banks)
+        self._plan = storage_plan(geometry, banks, votes_on_bias=votes_on_bias and not healed)
         self._words = by_role(network.sites, network.words) if network else None
         ports = {"shape": In(shape_layout(geometry)), "store": In(store_layout(geometry))}
         ports |= {"feed": In(feed_signature(geometry)), "output": Out(output_layout(geometry))}
@@ -202,8 +203,7 @@ class Datapath(wiring.Component):
         """The voted and shifted bias, three cycles after `step`."""
         geometry, storage = self._geometry, self._plan.biases
         words = self._words.biases[None, :, 0] if self._words else None
-        # Other channels outvote a healed datapath, so one copy of its bias is enough.
-        memory = StoredWords if self._healed else VotedWords
+        memory = VotedWords if storage.count > 1 else StoredWords
         m.submodules.biases = biases = memory(geometry, storage, words)
         m.d.comb += route(store, biases, store.place.role == Role.BIAS)
         m.d.comb += biases.address.eq(_address(storage, step))

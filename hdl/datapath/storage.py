@@ -42,14 +42,17 @@ class Storage:
         return Cat(value[:bits] for value, bits in fields if bits)
 
 
-def storage_plan(geometry: Geometry, banks: int = 2, stuck_bits: int = STUCK_BITS) -> ByRole:
+def storage_plan(
+    geometry: Geometry, banks: int = 2, stuck_bits: int = STUCK_BITS, votes_on_bias: bool = True
+) -> ByRole:
     """Each role's `Storage`. With two banks, one trial loads while the one before it runs."""
     bits, lanes, slots = geometry.bits, geometry.lanes, geometry.slots
+    copies = BIAS_COPIES if votes_on_bias else 1
     return ByRole(
         centers=Storage(lanes * geometry.inputs_per_cycle, bits, geometry.beats, slots, banks),
         gammas=Storage(lanes, bits + stuck_bits, 1, slots, banks),
         weights=Storage(lanes, bits, geometry.outputs, slots, banks),
-        biases=Storage(BIAS_COPIES, bits, geometry.outputs, 1, banks, geometry.compact),
+        biases=Storage(copies, bits, geometry.outputs, 1, banks, geometry.compact),
     )
 
 

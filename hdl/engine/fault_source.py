@@ -76,7 +76,10 @@ class FaultSource(wiring.Component):
         """A site's draws count down, so that bit errors shift in from the top pair on."""
         by_bits = self._follows(Pattern.DRAWN_BITS)
         first_draw = Mux(by_bits, (self._geometry.bits - 1) // 2, 0)
-        site, draw = Signal.like(self.shape.last_site), Signal(DRAW_BITS)
+        site, draw = Signal.like(self.walk.fault.target), Signal(DRAW_BITS)
+        last_site = self.shape.last_site
+        for _ in range(1, self._geometry.protection.channels):
+            last_site = registered(m, last_site + self.shape.last_site + 1, "last_of_all")
         keyed, words = Signal(32), counters.payload
         m.d.comb += [words.first.eq(keyed), words.second.eq(Cat(draw, site))]
         m.d.comb += words.tag.eq(draw == 0)
@@ -87,7 +90,7 @@ class FaultSource(wiring.Component):
             m.d.sync += draw.eq(draw - 1)
             with m.If(draw == 0):
                 m.d.sync += [site.eq(site + 1), draw.eq(first_draw)]
-                m.d.sync += counters.valid.eq(site != self.shape.last_site)
+                m.d.sync += counters.valid.eq(site != last_site)
 
     def _draw(self, m: Module) -> None:
         """Turn the generator's words into a random campaign's drifts, masks and stuck codes."""

@@ -28,15 +28,16 @@ class Scorer(wiring.Component):
     """Adds each word on `output` to the tally of the present `block`, within ten cycles.
 
     Words must be `Geometry.output_spacing` cycles apart or more. `word_saturated` counts a drifted
-    word that saturated. Between blocks the `host` writes targets and tolerances, and finds the
-    word at its address on `captured` one cycle later (`OUTPUTS`) or on `result` two (`RESULTS`).
+    word that saturated, and `untrusted` marks the word on `output`. Between blocks the `host`
+    writes targets and tolerances, and finds the word at its address on `captured` one cycle later
+    (`OUTPUTS`) or on `result` two (`RESULTS`).
     """
 
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
         ports = {"host": In(HOST), "block": In(BLOCK), "output": In(output_layout(geometry))}
-        ports |= {"captured": Out(signed(geometry.format.output_bits)), "result": Out(32)}
-        super().__init__(ports | {"word_saturated": In(1)})
+        ports |= {"captured": Out(signed(geometry.format.output_bits + 1)), "result": Out(32)}
+        super().__init__(ports | {"word_saturated": In(1), "untrusted": In(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -47,9 +48,11 @@ class Scorer(wiring.Component):
         m.d.comb += self.block.draining.eq(Cat(step.valid for step in steps).any())
 
         word, target, sound = self._fetch(m)
+        untrusted = delays(m, self.untrusted, _SIZE_CYCLE, "untrusted")
+        judged = Mux(untrusted[2], sound, word)
         error, deviation = (
-            registered(m, abs(registered(m, word - other, f"{name}_signed"))[: len(word)], name)
-            for other, name in ((target, "error"), (sound, "deviation"))
+            registered(m, abs(registered(m, difference, f"{name}_signed"))[: len(word)], name)
+            for difference, name in ((word - target, "error"), (judged - sound, "deviation"))
         )
         # The two can meet in one cycle only if the host asks for a drift beyond the word.
         saturated = output.valid & output.saturated | self.word_saturated
@@ -58,7 +61,7 @@ class Scorer(wiring.Component):
         tally = {
             Results.sse: self._sum_squares(m, square, steps),
             **self._track_worst(m, deviation, steps[: _SIZE_CYCLE + 1]),
-            **self._count_outcomes(m, deviation, verdicts, steps),
+            **self._count_outcomes(m, deviation, untrusted[-1], verdicts, steps),
             Results.saturated: self._count(m, registered(m, saturated, "any_saturated")),
             Results.signature: self._count(m, output.valid, output.word, SIGNATURE_BITS),
             Results.session: session,
@@ -89,13 +92,14 @@ class Scorer(wiring.Component):
         position = Signal(counter_bits(depth))
         with m.If(output.valid):
             m.d.sync += position.eq(Mux(output.last & output.row.last_row, 0, position + 1))
-        targets, captured = (
-            block_memory(m, name, output.word.shape(), depth) for name in ("targets", "captured")
-        )
+        marked = Cat(output.word, [self.untrusted] * self._geometry.protection.announces)
+        targets = block_memory(m, "targets", output.word.shape(), depth)
+        captured = block_memory(m, "captured", len(marked), depth)
         write(m, targets, writes(host, TARGETS), host.address, host.write_data)
-        write(m, captured, output.valid & self.block.capture, position, output.word)
-        sound = read(m, captured, Mux(self.block.running, position, host.address))
-        m.d.comb += self.captured.eq(sound)
+        write(m, captured, output.valid & self.block.capture, position, marked)
+        kept = read(m, captured, Mux(self.block.running, position, host.address))
+        sound = kept[: len(output.word)].as_signed()
+        m.d.comb += self.captured.eq(Cat(kept[len(sound) :].any(), sound))
         target = registered(m, read(m, targets, position), "target")
         return delays(m, output.word, 2, "word")[-1], target, registered(m, sound, "sound")
 
@@ -174,10 +178,15 @@ class Scorer(wiring.Component):
         return right & classifier, changed & classifier
 
     def _count_outcomes(
-        self, m: Module, deviation: Value, verdicts: tuple[Value, Value], steps: list[Any]
+        self,
+        m: Module,
+        deviation: Value,
+        untrusted: Value,
+        verdicts: tuple[Value, Value],
+        steps: list[Any],
     ) -> dict[Results, Value]:
         right, class_changed = verdicts
-        step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal()
+        step, moved, critical, flagged = steps[_SIZE_CYCLE], Signal(), Signal(), Signal()
         m.submodules.tolerances = tolerances = RegisterFile(len(deviation), self._geometry.outputs)
         m.d.comb += tolerances.address.eq(Mux(self.block.running, step.index, self.host.address))
         m.d.comb += tolerances.update(writes(self.host, TOLERANCES), self.host.write_data)
@@ -185,10 +194,12 @@ class Scorer(wiring.Component):
         with m.If(step.valid):
             m.d.sync += moved.eq(deviation.any() | moved & ~step.first)
             m.d.sync += critical.eq(beyond | critical & ~step.first)
+            m.d.sync += flagged.eq(untrusted | flagged & ~step.first)
         ended = steps[_SIZE_CYCLE + 1].valid & steps[_SIZE_CYCLE + 1].last
         return {
-            Results.masked: self._count(m, ended & ~moved),
-            Results.critical: self._count(m, ended & critical),
+            Results.masked: self._count(m, ended & ~flagged & ~moved),
+            Results.critical: self._count(m, ended & ~flagged & critical),
+            Results.flagged: self._count(m, ended & flagged),
             Results.correct: self._count(m, steps[3].valid & steps[3].last & right),
         }
 

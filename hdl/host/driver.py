@@ -2,16 +2,18 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
-from typing import Protocol
 
 import numpy as np
 
 from rbfhil.hdl import registers
-from rbfhil.hdl.geometry import PIPELINE_CYCLES, Geometry
-from rbfhil.hdl.registers import DATA_BITS, RESULTS, Command, Control, Identity, Register, Results
+from rbfhil.hdl.engine.queue import cycles_between_blocks
+from rbfhil.hdl.geometry import PIPELINE_CYCLES
+from rbfhil.hdl.host.bus import Bus
+from rbfhil.hdl.host.tallies import TallyReader
+from rbfhil.hdl.identity import geometry_in
+from rbfhil.hdl.registers import DATA_BITS, QUEUED_BLOCKS, Command, Control, Identity
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import COUNTS, Tally
+from rbfhil.model.campaign.tally import Answers, Tally
 from rbfhil.model.faults.draws import enumerated_fault
 from rbfhil.model.faults.kinds import CHOSEN, KINDS, NONE, FaultKind
 from rbfhil.model.support.arguments import argument
@@ -24,19 +26,8 @@ _TRIALS = Command.LOAD | Command.RUN
 _ONE_SITE = KINDS["single-bit"]
 #: The most trials times sites whose faults the host draws at once.
 _DRAWN_AT_ONCE = 1 << 16
-
-
-class Bus(Protocol):
-    """A transport to the gateware: a simulator or a serial link. Words are unsigned."""
-
-    def write(self, address: int, words: Sequence[int]) -> None:
-        """Write `words` to consecutive addresses."""
-
-    def read(self, address: int, count: int) -> list[int]:
-        """Read `count` words from consecutive addresses."""
-
-    def wait(self, cycles: int) -> None:
-        """Return once `busy` is low. Raise `DeviceError` if that takes more than `cycles`."""
+#: The queue's tallies are read whole, which for fewer blocks takes longer than one by one.
+_FEWEST_QUEUED = 8
 
 
 class Driver:
@@ -47,7 +38,11 @@ class Driver:
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self.geometry, self.simulated = self._shake_hands()
+        region = registers.IDENTITY
+        identity = region.unpack(bus.read(region.address, region.words))
+        self.geometry, self.simulated = geometry_in(identity), bool(identity[Identity.simulated])
+        self._reader = TallyReader(bus, self._begin_session())
+        self._filled: dict[registers.Region, Ints] = {}
         self._words: Ints | None = None
         self._bias_shift: int | None = None
         self._campaign: Campaign | None = None
@@ -65,24 +60,29 @@ class Driver:
                 self._judging = True
             most = (2**self.geometry.count_bits - 1) // (len(chunk) * campaign.sites.outputs)
             if campaign.host_writes_faults:
-                most = 1 + _DRAWN_AT_ONCE // campaign.sites.total
+                most = 1 + _DRAWN_AT_ONCE // campaign.all_sites
             parts = [
-                self._run(campaign, range(start, min(start + most, stop)), _TRIALS)
+                range(start, min(start + most, stop))
                 for first, stop in blocks.tolist()
                 for start in range(first, stop, most)
             ]
-            total.absorb(Tally.join(parts))
+            total.absorb(Tally.join(list(self._run_all(campaign, parts))))
         return total
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range) -> Ints:
-        """One trial's output words, shaped (rows, outputs)."""
+    def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         own = campaign.quantised.words, campaign.quantised.bias_shift
-        return np.asarray(self.outputs_with(campaign, trial, rows, [own])[0])
+        (captured,) = self._capture(campaign, trial, rows, [own])
+        return Answers(captured >> 1, captured & 1 > 0)
 
     def outputs_with(
         self, campaign: Campaign, trial: int, rows: range, stores: Sequence[tuple[Ints, int]]
     ) -> Ints:
-        """The same, for each of some stored words and bias shifts in place of the network's."""
+        """The output words for each of some stored words and bias shifts, not the network's."""
+        return self._capture(campaign, trial, rows, stores) >> 1
+
+    def _capture(
+        self, campaign: Campaign, trial: int, rows: range, stores: Sequence[tuple[Ints, int]]
+    ) -> Ints:
         words: list[list[int]] = [[] for _ in stores]
         for chunk in self._chunks(campaign, rows):
             self._judging = False
@@ -91,36 +91,29 @@ class Driver:
                 self._run(campaign, range(trial, trial + 1), _TRIALS | Command.CAPTURE)
                 count = len(chunk) * campaign.sites.outputs
                 found += self._bus.read(registers.OUTPUTS.address, count)
-        self._read_results(1)  # to notice a reset during the last read
+        self._reader.check_session()
         signed = np.array(words, np.uint32).view(np.int32)
         return signed.astype(np.int64).reshape(len(stores), len(rows), -1)
 
-    def _shake_hands(self) -> tuple[Geometry, bool]:
-        region = registers.IDENTITY
-        identity = region.unpack(self._bus.read(region.address, region.words))
-        if identity[Identity.magic] != registers.MAGIC:
-            raise DeviceError("The device does not hold an rbfhil design. Flash one built for it.")
-        if identity[Identity.protocol] != registers.PROTOCOL_VERSION:
-            raise DeviceError(
-                f"The device speaks protocol {identity[Identity.protocol]}, and this rbfhil speaks "
-                f"{registers.PROTOCOL_VERSION}. Build and flash the design again."
-            )
-        sizes = {field.name: identity[Identity[field.name]] for field in fields(Geometry)}
-        geometry = Geometry(compact=bool(sizes.pop("compact")), **sizes)
-
+    def _begin_session(self) -> int:
+        geometry = self.geometry
         self._control({Control.command: 0})  # an interrupted host may have left a block running
-        longest_run = geometry.sample_words * geometry.slots * geometry.output_spacing
+        slots = geometry.channels[-1].slots
+        longest_run = geometry.sample_words * slots * geometry.output_spacing
         longest_load = max(geometry.load_cycles(geometry.sites, kind) for kind in KINDS.values())
         self._bus.wait(3 * (longest_run + longest_load))
-        self._session = 1 + secrets.randbelow(2**registers.SESSION_BITS - 1)
-        self._control({Control.session: self._session})
-        return geometry, bool(identity[Identity.simulated])
+        session = 1 + secrets.randbelow(2**registers.SESSION_BITS - 1)
+        self._control({Control.session: session})
+        return session
 
     def _control(self, values: Mapping[Control, int]) -> None:
         self._bus.write(*registers.CONTROL.pack(values))
 
     def _fill(self, region: registers.Region, words: Ints) -> None:
-        self._bus.write(region.address, (words.ravel() % 2**DATA_BITS).tolist())
+        """Write `words`, unless the chip holds them already."""
+        if not np.array_equal(self._filled.pop(region, ()), words):
+            self._bus.write(region.address, (words.ravel() % 2**DATA_BITS).tolist())
+        self._filled[region] = words
 
     def _store(self, words: Ints, bias_shift: int) -> None:
         """Write the stretch of `words` that differs from what the chip holds."""
@@ -147,6 +140,11 @@ class Driver:
                 f"This design has {geometry.bits}-bit words and {geometry.lanes} lanes. "
                 f"Pass {argument(bits=geometry.bits, lanes=geometry.lanes)}, or build another."
             )
+        if campaign.protect != geometry.protect and campaign.kind is not NONE:
+            raise InputError(
+                f"This design was built with {argument(protect=geometry.protect)}. Run it with "
+                f"the same, or build another with {argument(protect=campaign.protect)}."
+            )
         quantised = campaign.quantised
         self._store(quantised.words, quantised.bias_shift)
         self._fill(registers.TOLERANCES, campaign.tolerance_words)
@@ -154,6 +152,8 @@ class Driver:
             self._fill(registers.DRIFTS, campaign.drift_table)
         shape = geometry.shape(sites, quantised.bias_shift)._asdict()
         settings = {
+            Control.last_unit: sites.units - 1,
+            Control.head_start: geometry.head_start(sites),
             Control.classifier: campaign.network.classes is not None,
             Control.seed: model.seed,
             Control.threshold: model.threshold,
@@ -190,49 +190,68 @@ class Driver:
         fault: Sequence[int],
         trials: range,
         command: Command,
+        queued: int = 0,
     ) -> None:
+        """Carry out `command`, or else run `trials` as the `queued` blocks of `LENGTHS`."""
         block = {Control.kind: kind.code, Control.trial: trials.start, Control.trials: len(trials)}
         faults = dict(zip(registers.FAULT, fault, strict=True))
-        self._control({**block, **faults, Control.command: command})
+        queueing = {Control.queued: queued} if queued else {}
+        self._control({**block, **faults, Control.command: command, **queueing})
         cycles = self.geometry.trial_cycles(campaign.sites, kind, len(self._rows or ()))
-        self._bus.wait((len(trials) + 2) * cycles + PIPELINE_CYCLES)
+        ends = 2 * cycles + PIPELINE_CYCLES
+        between = ends + cycles_between_blocks(campaign.sites.outputs)
+        self._bus.wait(len(trials) * cycles + ends + queued * between)
+
+    def _run_all(self, campaign: Campaign, blocks: list[range]) -> Iterator[Tally]:
+        """Blocks that follow one another go through the queue, if the chip draws their faults."""
+        can_queue = self.geometry.queue and not campaign.host_writes_faults
+        for some in _consecutive(blocks):
+            if can_queue and len(some) >= _FEWEST_QUEUED:
+                yield self._run_queued(campaign, some)
+            else:
+                yield from (self._run(campaign, trials, _TRIALS) for trials in some)
+
+    def _run_queued(self, campaign: Campaign, blocks: list[range]) -> Tally:
+        edges = np.array([(block.start, block.stop) for block in blocks])
+        self._fill(registers.LENGTHS, np.diff(edges))
+        trials = range(blocks[0].start, blocks[-1].stop)
+        fault = _first_fault(campaign, trials)
+        self._command(campaign, campaign.kind, fault, trials, Command(0), queued=len(blocks))
+        return self._reader.queued_blocks(campaign, edges)
 
     def _run(self, campaign: Campaign, trials: range, command: Command) -> Tally:
         if campaign.host_writes_faults:
             given = zip(trials, np.stack(campaign.fault_words(np.array(trials)), -1), strict=True)
             return Tally.join([self._run_given(campaign, *each, command) for each in given])
-        target, clear, flip, stuck = enumerated_fault(campaign.fault_model, trials.start)
-        self._command(campaign, campaign.kind, (target, 0, clear, flip, stuck), trials, command)
-        return self._read_tally(campaign, trials)
+        self._command(campaign, campaign.kind, _first_fault(campaign, trials), trials, command)
+        return self._reader.last_block(campaign, trials)
 
     def _run_given(self, campaign: Campaign, trial: int, words: Ints, command: Command) -> Tally:
         """One trial whose faults the host writes, site by site. `words` is shaped (sites, 4)."""
-        faults = [(site, *words[site]) for site in np.flatnonzero(words.any(axis=1)).tolist()]
+        hit = np.flatnonzero(words.any(axis=1))
+        targets = np.searchsorted(campaign.stored_sites, hit).tolist()
+        faults = [(target, *fault) for target, fault in zip(targets, words[hit], strict=True)]
         first, *others = faults or [_NO_FAULT]
         self._command(campaign, _ONE_SITE, first, range(1), Command.LOAD if others else command)
         for fault in others:
             self._command(campaign, CHOSEN, fault, range(1), Command.LOAD)
         if others:
             self._command(campaign, CHOSEN, _NO_FAULT, range(1), command & ~Command.LOAD)
-        return self._read_tally(campaign, range(trial, trial + 1))
+        return self._reader.last_block(campaign, range(trial, trial + 1))
 
-    def _read_tally(self, campaign: Campaign, trials: range) -> Tally:
-        pages = self._read_results(campaign.sites.outputs)
-        return Tally(
-            np.array([[trials.start, trials.stop]]),
-            sse=np.array([[page[Results.sse] for page in pages]], object),
-            worst=np.array([[page[Results.worst] for page in pages]]),
-            worst_trial=np.array([[trials.start + page[Results.worst_trial] for page in pages]]),
-            **{name: np.array([pages[0][Results[name]]]) for name in COUNTS},
-            bit_exact=True,
-        )
 
-    def _read_results(self, outputs: int) -> list[dict[Register, int]]:
-        words = self._bus.read(RESULTS.address, (outputs - 1) * RESULTS.stride + RESULTS.words)
-        pages = [RESULTS.unpack(words[i * RESULTS.stride :]) for i in range(outputs)]
-        if any(page[Results.session] != self._session for page in pages):
-            raise DeviceError(
-                "The device was reset, or taken by another program, during the campaign. "
-                "Run the command again."
-            )
-        return pages
+def _first_fault(campaign: Campaign, trials: range) -> tuple[int, ...]:
+    """The fault-injection registers from which an enumeration steps on."""
+    target, clear, flip, stuck = enumerated_fault(campaign.fault_model, trials.start)
+    return target, 0, clear, flip, stuck
+
+
+def _consecutive(blocks: list[range]) -> Iterator[list[range]]:
+    """`blocks` in stretches that have no gap, and that the queue would hold."""
+    stretch: list[range] = []
+    for block in blocks:
+        if stretch and (block.start != stretch[-1].stop or len(stretch) == QUEUED_BLOCKS):
+            yield stretch
+            stretch = []
+        stretch.append(block)
+    yield stretch

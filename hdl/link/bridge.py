@@ -85,17 +85,20 @@ class Link(wiring.Component):
                     m.next = "dispatch"
             with m.State("dispatch"):
                 m.next = "idle"
-                with m.If(request.tag.operation != Operation.NONE):
-                    m.d.sync += last_sequence.eq(request.tag.sequence)
-                m.d.sync += retry.eq(request.tag.sequence == last_sequence)
-                with m.Switch(request.tag.operation):
-                    with m.Case(Operation.WRITE):
-                        m.next = "next write"
-                    with m.Case(Operation.READ):
-                        m.next = "tag"
-                    with m.Default():
-                        m.d.sync += waiting.eq(request.tag.operation == Operation.WAIT)
-                        m.d.sync += position.eq(0)
+                sequence, operation = request.tag.sequence, request.tag.operation
+                in_turn = (sequence - last_sequence)[1 : len(sequence)] == 0
+                m.d.sync += retry.eq(sequence[0] == last_sequence[0])
+                with m.If((operation == Operation.WRITE) & in_turn):
+                    m.d.sync += last_sequence.eq(sequence)
+                    m.next = "next write"
+                with m.Elif((operation == Operation.READ) & (in_turn | (words_left == 0))):
+                    m.d.sync += last_sequence.eq(sequence)
+                    m.next = "tag"
+                with m.Else():
+                    m.d.sync += [
+                        waiting.eq((operation == Operation.WAIT) & in_turn),
+                        position.eq(0),
+                    ]
 
             with m.State("next write"):
                 m.next = "gather"

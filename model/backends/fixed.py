@@ -6,7 +6,7 @@ from rbfhil.model.backends.kernel.engine import new_trial, run_blocks
 from rbfhil.model.backends.kernel.score import SSE_SPLIT, Scorer, new_scorer
 from rbfhil.model.backends.kernel.units import new_units, tiled
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import COUNTS, SIGNATURE_BITS, Tally
+from rbfhil.model.campaign.tally import COUNTS, SIGNATURE_BITS, Answers, Tally
 from rbfhil.model.network import winning_class
 from rbfhil.model.support.types import Ints
 
@@ -19,9 +19,13 @@ class FixedBackend:
         sse = (scorer.sse_high.astype(object) << SSE_SPLIT) + scorer.sse_low.astype(object)
         return Tally(blocks, sse, scorer.worst, scorer.worst_trial, **counts)
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range) -> Ints:
-        words = _run(campaign, np.array([[trial, trial + 1]]), rows).outputs
-        return np.asarray(words.mT.reshape(-1, campaign.sites.outputs)[: len(rows)], np.int64)
+    def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
+        scorer = _run(campaign, np.array([[trial, trial + 1]]), rows)
+        words, untrusted = (
+            tiles.mT.reshape(-1, campaign.sites.outputs)[: len(rows)]
+            for tiles in (scorer.outputs, scorer.untrusted)
+        )
+        return Answers(words.astype(np.int64), untrusted)
 
 
 def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:
@@ -33,9 +37,7 @@ def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:
         classes = tiled(winning_class(targets)[:, None], np.int32)[:, 0].copy()
 
     units = new_units(fmt, sites, z)
-    scorer = new_scorer(
-        quantised.bias_shift, campaign.tolerance_words, tiled(targets, np.int32), classes, blocks
-    )
+    scorer = new_scorer(campaign, tiled(targets, np.int32), classes, blocks)
     state = new_trial(campaign, units)
     run_blocks(state, units, scorer, np.ascontiguousarray(blocks), len(rows))
     return scorer

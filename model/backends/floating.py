@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import Tally, score
+from rbfhil.model.campaign.tally import Answers, Tally, score
 from rbfhil.model.faults.draws import single_fault
 from rbfhil.model.numbers.fault_words import STUCK_LEVELS
 from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
@@ -18,11 +18,15 @@ _VALUES_AT_ONCE = 1 << 19
 
 
 def refuse_hardware_faults(campaign: Campaign, backend: str) -> None:
-    if campaign.needs_hardware:
-        raise InputError(
-            f"These {campaign.faults} faults exist only in bits or lanes, which '{backend}' does "
-            f"not have. Use {argument(on='fixed')} or an RTL back end."
-        )
+    if campaign.protection.announces:
+        needed = "A protected core compares the bits of words"
+    elif campaign.needs_hardware:
+        needed = f"These {campaign.faults} faults exist only in bits or lanes"
+    else:
+        return
+    raise InputError(
+        f"{needed}, which '{backend}' does not have. Use {argument(on='fixed')} or an RTL back end."
+    )
 
 
 class FloatBackend:
@@ -37,9 +41,9 @@ class FloatBackend:
             total.absorb(score(batch, outputs, *judged_by, bit_exact=False))
         return total
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range) -> Floats:
+    def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         _, outputs = next(FloatRows(campaign, rows).faulty_outputs(np.array([trial])))
-        return np.asarray(outputs[0])
+        return Answers.trusted(outputs[0])
 
 
 class FloatRows:

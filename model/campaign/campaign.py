@@ -12,9 +12,17 @@ import numpy as np
 
 from rbfhil.model.campaign.tolerance import checked_tolerance, default_tolerances
 from rbfhil.model.faults.chosen import Fault, checked_faults
-from rbfhil.model.faults.draws import FaultModel, drift_table, exposed_sites, fault_words, threshold
+from rbfhil.model.faults.draws import (
+    FaultModel,
+    drift_table,
+    exposed_sites,
+    fault_words,
+    stored_sites,
+    threshold,
+)
 from rbfhil.model.faults.given import FaultSets, Given, encode_trials
 from rbfhil.model.faults.kinds import BIT_FAULTS, KINDS, FaultKind, Pattern
+from rbfhil.model.faults.protection import Protection, protection_named
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.faults.strikes import (
     NO_STRIKES,
@@ -37,6 +45,10 @@ from rbfhil.model.support.types import Floats, Ints
 
 DEFAULT_TRIALS = 10_000
 _GIVEN = [name for name, kind in KINDS.items() if kind.takes_faults]
+UNREPAIRABLE = (
+    "A repair solves for the weights of one datapath, and a protected core has several, each "
+    "damaged in its own way. Choose either the repair or the protection."
+)
 
 
 @contextmanager
@@ -81,6 +93,8 @@ class Campaign:
             faults of one trial. With `trials`, the generator may be endless.
         repair: Other rows `(x, y)`. Each trial's device is repaired from them, as by `repair`,
             before it is scored.
+        protect: "none", "detect" or "correct", as for `export_core`. Faults then strike each of the
+            core's channels, and last for their trial.
 
     Example:
         >>> run(Campaign(network, x, y, "single-weight")).trials  # one for each weight
@@ -105,10 +119,13 @@ class Campaign:
     condition_on_hit: bool = True
     custom: Iterable[Iterable[Fault]] = field(default=(), repr=False)
     repair: tuple[Floats, Floats] | None = field(default=None, repr=False)
+    protect: str = "none"
 
     def __post_init__(self) -> None:
         for name, rows in zip("xy", self.network.sample_rows(self.x, self.y), strict=True):
             object.__setattr__(self, name, rows)
+        if self.protection.announces and self.repair is not None:
+            raise InputError(UNREPAIRABLE)
         object.__setattr__(self, "chosen", checked_faults(self.chosen))
         for name, choices in (("faults", KINDS), ("bit_fault", BIT_FAULTS)):
             if (value := getattr(self, name)) not in list(choices):
@@ -158,6 +175,10 @@ class Campaign:
     def kind(self) -> FaultKind:
         return KINDS[self.faults]
 
+    @property
+    def protection(self) -> Protection:
+        return protection_named(self.protect)
+
     @cached_property
     def calibration(self) -> Campaign:
         """The same trials on the rows that a repair learns from, which are by default its own."""
@@ -177,9 +198,25 @@ class Campaign:
     def lane_count(self) -> int:
         return self.lanes or DEFAULT_LANES
 
+    @property
+    def lanes_in_use(self) -> int:
+        """The lanes of a datapath that hold a unit."""
+        return min(self.lane_count, self.sites.units)
+
     @cached_property
     def sites(self) -> Sites:
+        """Those of one channel."""
         return sites_of(self.network)
+
+    @property
+    def all_sites(self) -> int:
+        """How far the sites' numbers run, through all channels."""
+        return self.protection.channels * self.sites.total
+
+    @cached_property
+    def stored_sites(self) -> Ints:
+        """Those of the numbers that stand for a stored word."""
+        return np.flatnonzero(stored_sites(self.sites, self.protection))
 
     @property
     def possible_trials(self) -> int:
@@ -187,7 +224,7 @@ class Campaign:
             return LIMITS["trials"]
         if self.kind.pattern is Pattern.GIVEN:
             return len(self.given_trials)
-        lanes = min(self.lane_count, self.sites.units)
+        lanes = self.protection.total_lanes(self.lanes_in_use)
         return (lanes if self.kind.hits_lanes else len(self.exposed_sites)) * self._steps
 
     @property
@@ -196,7 +233,7 @@ class Campaign:
 
     @cached_property
     def exposed_sites(self) -> Ints:
-        return exposed_sites(self.kind, self.sites)
+        return exposed_sites(self.kind, self.sites, self.protection)
 
     @property
     def trial_range(self) -> range:
@@ -222,7 +259,8 @@ class Campaign:
 
     @property
     def _mean_strikes(self) -> Floats:
-        return mean_strikes(self.kind, self.sites, self.rates, self.bits)
+        means = mean_strikes(self.kind, self.sites, self.rates, self.bits)
+        return np.where(stored_sites(self.sites, self.protection), means, 0.0).ravel()
 
     @cached_property
     def hit_chance(self) -> float:
@@ -258,7 +296,8 @@ class Campaign:
             hit = threshold(rates.ber, "ber")
         walk = int(pattern), self._steps, kind.hits_bits, kind.levels > 0
         clears, flips = BIT_FAULTS[self.bit_fault]
-        return FaultModel(*walk, self.seed, hit, stuck, clears, flips, self.bits, self.lane_count)
+        core = self.bits, self.lanes_in_use, self.protection.channels
+        return FaultModel(*walk, self.seed, hit, stuck, clears, flips, *core)
 
     @property
     def drift_table(self) -> Ints:
@@ -271,12 +310,13 @@ class Campaign:
 
     @cached_property
     def given(self) -> Given:
-        return encode_trials(self.given_trials, self.network, self.bits, self.lane_count)
+        core = self.bits, self.lane_count, self.protection
+        return encode_trials(self.given_trials, self.network, *core)
 
     def fault_words(self, trials: Ints) -> FaultWords:
-        """The fault-injection registers in each of `trials`, shaped (trials, sites)."""
+        """The fault-injection registers in each of `trials`, shaped (trials, `all_sites`)."""
         if self.kind.pattern is Pattern.GIVEN:
-            return self.given.fault_words(trials, self.sites.total)
+            return self.given.fault_words(trials, self.all_sites)
         if self.is_conditioned:
             return struck_words(self.fault_model, self.strikes, self.sites, trials)
         return fault_words(
@@ -284,7 +324,7 @@ class Campaign:
         )
 
     def trial_faults(self, trial: int) -> FaultWords:
-        """The fault-injection registers in one trial, shaped (sites,)."""
+        """The fault-injection registers in one trial, shaped (`all_sites`,)."""
         return FaultWords(*(words[0] for words in self.fault_words(np.array([trial]))))
 
     @property

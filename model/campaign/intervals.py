@@ -105,6 +105,7 @@ def mse_interval(blocks: Blocks, fault_free_mse: float, unseen_harm: float) -> I
 def unseen_harm(campaign: Campaign, trials: int, outputs: slice = slice(None)) -> float:
     """About the most that one fault adds to the MSE of `outputs`; less if `trials` expect none."""
     network, sites, rates = campaign.network, campaign.sites, campaign.rates
+    trials *= campaign.protection.channels
     # Each sort of fault: how many a trial expects, and how far one can move each output.
     if campaign.kind.drifts:
         weights = np.abs(network.weights / network.copies[:, None]).max(axis=0)

@@ -11,8 +11,10 @@ from rbfhil.model.campaign.tally import Tally
 from rbfhil.model.numbers.arithmetic import Value
 from rbfhil.model.support.types import Floats, Ints
 
-#: Every inference is one of these.
-OUTCOMES = ("masked", "tolerable", "critical")
+
+def outcome_names(campaign: Campaign) -> tuple[str, ...]:
+    """Every inference is one of these."""
+    return "masked", "tolerable", *["flagged"] * campaign.protection.announces, "critical"
 
 
 def output_steps(campaign: Campaign, tally: Tally) -> Floats:
@@ -49,8 +51,9 @@ def over_all_trials(campaign: Campaign, fault_free: Value, as_run: Value) -> Val
 
 
 def inference_counts(campaign: Campaign, tally: Tally) -> dict[str, Ints]:
-    tolerable = tally.trials * campaign.samples - tally.masked - tally.critical
-    counts = dict(zip(OUTCOMES, (tally.masked, tolerable, tally.critical), strict=True))
+    tolerable = tally.trials * campaign.samples - tally.masked - tally.flagged - tally.critical
+    counted = vars(tally) | {"tolerable": tolerable}
+    counts = {name: counted[name] for name in outcome_names(campaign)}
     return counts if campaign.network.classes is None else counts | {"correct": tally.correct}
 
 

@@ -20,11 +20,11 @@ from rbfhil.model.campaign.intervals import (
     unseen_harm,
 )
 from rbfhil.model.campaign.readings import (
-    OUTCOMES,
     block_mse,
     block_mse_by_output,
     block_table,
     inference_counts,
+    outcome_names,
     output_steps,
     over_all_trials,
 )
@@ -211,8 +211,12 @@ class Result:
 
     @property
     def outcomes(self) -> dict[str, Rate]:
-        """The shares of inferences that are masked, tolerable and critical; none from `exact`."""
-        return {name: rate for name, rate in self._rates.items() if name in OUTCOMES}
+        """The shares of inferences that are masked, tolerable and critical; none from `exact`.
+
+        A protected core has `flagged` too: the inferences that it marks as untrusted, right or not.
+        """
+        names = outcome_names(self.campaign)
+        return {name: rate for name, rate in self._rates.items() if name in names}
 
     @property
     def accuracy(self) -> Rate | None:
@@ -327,6 +331,8 @@ class Result:
             "worse_than_mean": self.worse_than_mean,
             "by_output": [asdict(each) for each in self.by_output],
         }
+        if campaign.protection.announces:
+            figures["protect"] = campaign.protect
         if self.is_sampled:
             figures |= {"conditioned": campaign.is_conditioned, "hit_chance": campaign.hit_chance}
             figures |= {"added_mse": self.added_mse, "added_mse_interval": self.added_mse_interval}

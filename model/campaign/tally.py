@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbfhil.model.campaign.campaign import Campaign
 from rbfhil.model.network import winning_class
-from rbfhil.model.support.types import Ints
+from rbfhil.model.support.types import Flags, Ints
 
 SIGNATURE_BITS = 32
-COUNTS = ("masked", "critical", "correct", "saturated", "signature")
+COUNTS = ("masked", "critical", "correct", "saturated", "signature", "flagged")
 ARRAYS = ("blocks", "sse", "worst", "worst_trial", *COUNTS)
 
 
@@ -32,6 +32,7 @@ class Tally:
     #: (blocks, outputs): the sum of squared differences from the targets.
     sse: NDArray[Any]
     #: (blocks, outputs): the largest distance from the fault-free output, and its first trial.
+    #: An untrusted word does not count here.
     worst: NDArray[Any]
     worst_trial: Ints
     #: Inferences whose outputs all equal the fault-free ones.
@@ -44,6 +45,8 @@ class Tally:
     saturated: Ints
     #: The sum of all output words, modulo 2^32.
     signature: Ints
+    #: Inferences with an untrusted word. They count as neither masked nor critical.
+    flagged: Ints
     #: Whether it counts in output words.
     bit_exact: bool = True
 
@@ -93,13 +96,24 @@ class Tally:
         )
 
 
+class Answers(NamedTuple):
+    """What a core sends in one trial. Both are shaped (rows, outputs)."""
+
+    #: Words, or from `float` the data's units.
+    outputs: NDArray[Any]
+    untrusted: Flags
+
+    @staticmethod
+    def trusted(outputs: NDArray[Any]) -> Answers:
+        return Answers(outputs, np.zeros(outputs.shape, np.bool_))
+
+
 class Backend(Protocol):
     """Runs the trials of a campaign on some of its rows."""
 
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally: ...
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range) -> NDArray[Any]:
-        """One trial's outputs, shaped (rows, outputs): words, or for `float` the data's units."""
+    def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers: ...
 
 
 def trial_blocks(trials: range, count: int) -> Ints:

@@ -1,16 +1,14 @@
-"""Faults that a person names, and their translation to and from the fault-injection registers."""
+"""Faults that a person names, and their translation into the fault-injection registers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rbfhil.model.faults.protection import REFEREE, Protection
 from rbfhil.model.network import Network
-from rbfhil.model.numbers.fault_words import STUCK_CODES, STUCK_LEVELS, FaultWords
+from rbfhil.model.numbers.fault_words import STUCK_CODES
 from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
 from rbfhil.model.numbers.sites import (
     BIAS_COPIES,
@@ -20,9 +18,8 @@ from rbfhil.model.numbers.sites import (
     sites_of,
     weight_site,
 )
-from rbfhil.model.support.arguments import whole_number
+from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.types import Ints
 
 Site = Literal["center", "gamma", "weight", "bias", "unit", "lane"]
 Effect = Literal["open", "drift", "flip", "stuck"]
@@ -61,6 +58,8 @@ class Fault:
         index: The input of a centre, the output of a weight or bias, or the lane.
         bit: The bit of a stored word that flips or sticks.
         value: The relative drift, or the stuck level of a bit (0, 1) or an output (-1, 0, 1).
+        channel: Which of a protected core's datapaths is hit; by default the first. The referee
+            is channel 2.
 
     Example:
         >>> print(Fault("weight", "flip", group=2, bit=15))
@@ -74,6 +73,7 @@ class Fault:
     index: int = 0
     bit: int | None = None
     value: float | None = None
+    channel: int | None = None
 
     def __post_init__(self) -> None:
         if self.site not in _EFFECTS:
@@ -82,7 +82,8 @@ class Fault:
             effects = ", ".join(_EFFECTS[self.site])
             raise InputError(f"A {self.site} fault is one of {effects}, not {self.effect!r}.")
         name = f"A {self.site} fault '{self.effect}'"
-        for key in ("group", "copy", "index") + ("bit",) * (self.bit is not None):
+        given = [key for key in ("bit", "channel") if getattr(self, key) is not None]
+        for key in ("group", "copy", "index", *given):
             object.__setattr__(self, key, whole_number(key, getattr(self, key)))
         place = PLACES[self.site]
         for key in ("group", "copy", "index"):
@@ -118,7 +119,8 @@ class Fault:
             "flip": "flipped",
             "stuck": f"stuck at {value:{'+' if value and self.bit is None else ''}.0f}",
         }[self.effect]
-        return f"{place}: {'' if self.bit is None else f'bit {self.bit} '}{effect}"
+        channel = "" if self.channel is None else f"channel {self.channel}, "
+        return f"{channel}{place}: {'' if self.bit is None else f'bit {self.bit} '}{effect}"
 
 
 def checked_faults(chosen: Any, what: str = "'chosen'") -> tuple[Fault, ...]:
@@ -139,10 +141,11 @@ def checked_faults(chosen: Any, what: str = "'chosen'") -> tuple[Fault, ...]:
 
 
 def register_words(
-    fault: Fault, network: Network, bits: int, lanes: int
+    fault: Fault, network: Network, bits: int, lanes: int, protection: Protection
 ) -> tuple[list[int], tuple[int, ...]]:
     """The sites that `fault` hits, and the drift, clear, flip and stuck words for each of them."""
-    sites, value = _sites_hit(fault, network, bits, lanes), fault.value or 0
+    sites, value = _sites_hit(fault, network, bits, lanes, protection), fault.value or 0
+    sites = [(fault.channel or 0) * sites_of(network).total + site for site in sites]
     if fault.bit is not None:
         clears, flips = fault.effect == "stuck", fault.effect == "flip" or value == 1
         return sites, (0, clears << fault.bit, int(flips) << fault.bit, 0)
@@ -153,7 +156,11 @@ def register_words(
     return sites, (0, 0, 0, STUCK_CODES[int(value)])
 
 
-def _sites_hit(fault: Fault, network: Network, bits: int, lanes: int) -> list[int]:
+def _sites_hit(
+    fault: Fault, network: Network, bits: int, lanes: int, protection: Protection
+) -> list[int]:
+    """Their numbers within the fault's channel."""
+
     def within(what: str, number: int, count: int) -> int:
         if not 0 <= number < count:
             raise InputError(f"Cannot inject '{fault}': the {what} must be from 0 to {count - 1}.")
@@ -161,12 +168,17 @@ def _sites_hit(fault: Fault, network: Network, bits: int, lanes: int) -> list[in
 
     sites = sites_of(network)
     within("bit", fault.bit or 0, bits)
+    if fault.channel and not protection.announces:
+        raise InputError(f"Cannot inject '{fault}': it needs {argument('protect')}.")
+    if within("channel", fault.channel or 0, protection.channels) == REFEREE:
+        lanes = 1
     if fault.site == "lane":
         lane = within("lane", fault.index, min(lanes, sites.units))
         return [gamma_site(sites, unit) for unit in range(lane, sites.units, lanes)]
     if fault.site == "bias":
         output = within("output", fault.index, sites.outputs)
-        return [bias_site(sites, output, within("copy", fault.copy, BIAS_COPIES))]
+        copies = BIAS_COPIES if protection.votes_on_bias else 1
+        return [bias_site(sites, output, within("copy", fault.copy, copies))]
     group = within("group", fault.group, network.groups)
     unit = int(network.copies[:group].sum()) + within("copy", fault.copy, network.copies[group])
     if fault.site == "center":
@@ -174,40 +186,3 @@ def _sites_hit(fault: Fault, network: Network, bits: int, lanes: int) -> list[in
     if fault.site == "weight":
         return [weight_site(sites, unit, within("output", fault.index, sites.outputs))]
     return [gamma_site(sites, unit)]
-
-
-def decode_faults(words: FaultWords, network: Network, bits: int) -> Iterator[Fault]:
-    """The faults in register contents shaped (sites,). As chosen faults, they do the same."""
-    hit = np.flatnonzero(np.any(words, axis=0))
-    columns = (*locate_sites(network, hit), *(field[hit] for field in words))
-    for role, group, copy, index, drift, clear, flip, stuck in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
-        if stuck:
-            yield Fault("unit", "stuck", group, copy, value=STUCK_LEVELS[stuck])
-        if clear == 2**bits - 1 and role in ("center", "weight"):
-            yield Fault(role, "open", group, copy, index)
-            clear = 0
-        elif drift:
-            yield Fault(role, "drift", group, copy, index, value=drift / 2**DRIFT_FRACTION_BITS)
-        for bit in range(bits):
-            if clear >> bit & 1:
-                yield Fault(role, "stuck", group, copy, index, bit, flip >> bit & 1)
-            elif flip >> bit & 1:
-                yield Fault(role, "flip", group, copy, index, bit)
-
-
-def locate_sites(network: Network, numbers: Ints) -> tuple[NDArray[np.str_], Ints, Ints, Ints]:
-    """Each site's role, group, copy and index, as `Fault` names them."""
-    sites, ends = sites_of(network), np.cumsum(network.copies)
-    is_bias = numbers >= sites.first_bias
-    unit, field = np.divmod(np.where(is_bias, 0, numbers), sites.per_unit)
-    output, bias_copy = np.divmod(numbers - sites.first_bias, BIAS_COPIES)
-    group = np.searchsorted(ends, unit, side="right")
-    roles = [is_bias, field < sites.inputs, field == sites.inputs]
-    return (
-        np.select(roles, ["bias", "center", "gamma"], "weight"),
-        group,
-        np.where(is_bias, bias_copy, unit - ends[group] + network.copies[group]),
-        np.select(roles, [output, field, 0], field - sites.inputs - 1),
-    )

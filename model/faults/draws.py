@@ -10,12 +10,13 @@ import numpy as np
 
 from rbfhil.model.faults.generator import threefry
 from rbfhil.model.faults.kinds import FaultKind, Pattern
+from rbfhil.model.faults.protection import REFEREE, Protection
 from rbfhil.model.numbers.arithmetic import Value
 from rbfhil.model.numbers.fault_words import FaultWords
 from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
 from rbfhil.model.numbers.sites import Sites, by_role, gamma_site
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.types import Ints
+from rbfhil.model.support.types import Flags, Ints
 
 #: A site's draws take the generator's second counter from `site << DRAW_BITS` on.
 DRAW_BITS = 4
@@ -39,7 +40,9 @@ class FaultModel(NamedTuple):
     clears: bool
     flips: bool
     bits: int
+    #: The lanes that hold a unit, in each channel but a referee.
     lanes: int
+    channels: int
 
 
 def threshold(probability: float, name: str) -> int:
@@ -67,12 +70,19 @@ def drift_table(deviation: float) -> Ints:
     return table
 
 
-def exposed_sites(kind: FaultKind, sites: Sites) -> Ints:
+def stored_sites(sites: Sites, protection: Protection) -> Flags:
+    """Which numbers stand for a word that the core stores, shaped (channels, sites)."""
+    stored = np.ones((protection.channels, sites.total), np.bool_)
+    by_role(sites, stored).biases[..., 1:] = protection.votes_on_bias
+    return stored
+
+
+def exposed_sites(kind: FaultKind, sites: Sites, protection: Protection) -> Ints:
     """The sites that a kind can hit, in the order in which an enumeration takes them."""
     exposed = np.zeros(sites.total, np.bool_)
     for role in kind.roles:
         getattr(by_role(sites, exposed), role)[:] = True
-    return np.flatnonzero(exposed)
+    return np.flatnonzero(exposed & stored_sites(sites, protection))
 
 
 # The functions from here to `fault_words` run on arrays there, and on scalars in the kernel.
@@ -125,18 +135,21 @@ def single_fault(model: FaultModel, exposed: Ints, trial: Value) -> tuple[Value,
     return exposed[target], clear, flip, stuck
 
 
-def lane_stuck(model: FaultModel, trial: Value, unit: Value) -> Value:
+def lane_stuck(model: FaultModel, trial: Value, channel: Value, unit: Value) -> Value:
+    """Lanes are numbered channel by channel. A referee runs every unit in its one lane."""
     lane, _, _, stuck = enumerated_fault(model, trial)
-    return (unit % model.lanes == lane) * stuck
+    own_lane = channel * model.lanes + (channel != REFEREE) * (unit % model.lanes)
+    return (own_lane == lane) * stuck
 
 
 def fault_words(
     model: FaultModel, sites: Sites, exposed: Ints, table: Ints, trials: Ints
 ) -> FaultWords:
     """The faults that the campaign engine makes in `trials`, shaped (trials, sites)."""
-    words = FaultWords.sound(len(trials), sites.total)
-    trial, site, unit = trials[:, None], np.arange(sites.total), np.arange(sites.units)
-    gammas = gamma_site(sites, unit)
+    trial, site = trials[:, None], np.arange(model.channels * sites.total)
+    words = FaultWords.sound(len(trials), len(site))
+    channel, unit = np.divmod(np.arange(model.channels * sites.units), sites.units)
+    gammas = channel * sites.total + gamma_site(sites, unit)
     match model.pattern:
         case Pattern.DRAWN_WORDS:
             chance, choice = draw(model, trial, site, 0)
@@ -145,10 +158,10 @@ def fault_words(
             words.stuck[:, gammas] = drawn_stuck(model, chance[:, gammas], choice[:, gammas])
         case Pattern.DRAWN_BITS:
             pairs = range((model.bits + 1) // 2)
-            hits = sum(drawn_bit_pair(model, trial, site, pair) for pair in pairs)
-            words.clear[:], words.flip[:] = bit_masks(model, hits)
+            hits = sum(drawn_bit_pair(model, trial, exposed, pair) for pair in pairs)
+            words.clear[:, exposed], words.flip[:, exposed] = bit_masks(model, hits)
         case Pattern.EACH_LANE:
-            words.stuck[:, gammas] = lane_stuck(model, trial, unit)
+            words.stuck[:, gammas] = lane_stuck(model, trial, channel, unit)
         case Pattern.EACH_SITE:
             hit, clear, flip, stuck = single_fault(model, exposed, trials)
             at = np.arange(len(trials)), hit

@@ -2,7 +2,6 @@
 
 import json
 import tomllib
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -28,6 +27,7 @@ class _Entry(Schema):
     index: int | None = None
     bit: int | None = None
     value: float | None = None
+    channel: int | None = None
 
     @model_validator(mode="after")
     def _is_a_fault(self) -> Self:
@@ -96,5 +96,5 @@ def read_given(path: StrPath) -> dict[str, Any]:
 
 def fault_entry(fault: Fault) -> dict[str, Any]:
     """The fault as the file has it."""
-    keys = ("site", "effect", *PLACES[fault.site], "bit", "value")
-    return {key: value for key, value in asdict(fault).items() if key in keys and value is not None}
+    keys = ("site", "effect", *PLACES[fault.site], "bit", "value", "channel")
+    return {key: value for key, value in vars(fault).items() if key in keys and value is not None}

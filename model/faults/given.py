@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rbfhil.model.faults.chosen import Fault, checked_faults, register_words
+from rbfhil.model.faults.protection import Protection
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.fault_words import FaultWords
 from rbfhil.model.support.errors import InputError
@@ -64,7 +65,11 @@ class Given(NamedTuple):
 
 
 def encode_trials(
-    trials: Sequence[Sequence[Fault]], network: Network, bits: int, lanes: int
+    trials: Sequence[Sequence[Fault]],
+    network: Network,
+    bits: int,
+    lanes: int,
+    protection: Protection,
 ) -> Given:
     """All faults of a trial are present at once, so those at one site share its words."""
     known: dict[Fault, tuple[list[int], tuple[int, ...]]] = {}
@@ -74,7 +79,7 @@ def encode_trials(
         taken: dict[tuple[int, object], Fault] = {}
         for fault in faults:
             if (encoded := known.get(fault)) is None:
-                encoded = known[fault] = register_words(fault, network, bits, lanes)
+                encoded = known[fault] = register_words(fault, network, bits, lanes, protection)
             sites, words = encoded
             for site in sites:
                 part = fault.effect if fault.bit is None else fault.bit

@@ -1,9 +1,12 @@
-"""What a core does about a fault of its own. Gateware, test vectors and data sheet read this."""
+"""What a core does about a fault of its own. Model, gateware, estimates and data sheet read it."""
 
 from dataclasses import dataclass
 
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
+
+#: The referee's number among the channels.
+REFEREE = 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,16 @@ class Protection:
         """Whether the core can tell that it is wrong, and so has an alarm."""
         return self.datapaths > 1
 
+    @property
+    def channels(self) -> int:
+        """All datapaths, the referee included. Each has its own stored words."""
+        return self.datapaths + self.referee
+
+    @property
+    def votes_on_bias(self) -> bool:
+        """Whether a channel keeps three copies of a bias. One will do where others outvote it."""
+        return not self.referee
+
     def total_lanes(self, lanes: int) -> int:
         """The lanes of the whole core, if each full datapath has `lanes`."""
         return self.datapaths * lanes + self.referee
@@ -41,7 +54,7 @@ PROTECTIONS = {
 
 def protection_named(protect: str) -> Protection:
     """The `Protection` that a caller's argument `protect` names."""
-    if protect not in PROTECTIONS:
+    if protect not in list(PROTECTIONS):
         choices = ", ".join(PROTECTIONS)
         raise InputError(f"{argument('protect')} must be one of {choices}, not {protect!r}.")
     return PROTECTIONS[protect]

@@ -37,7 +37,7 @@ NO_STRIKES = Strikes(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def mean_strikes(kind: FaultKind, sites: Sites, rates: Rates, bits: int) -> Floats:
-    """The strikes that each site takes in an average trial. A drift is a certain hit."""
+    """The strikes at each site of a channel in an average trial. A drift is a certain hit."""
     if kind.hits_bits:
         return np.full(sites.total, bits * _mean(rates.ber))
     means = np.zeros(sites.total)
@@ -67,7 +67,7 @@ def _table(shares: Floats) -> Ints:
 
 def struck_words(model: FaultModel, tables: Strikes, sites: Sites, trials: Ints) -> FaultWords:
     """The faults of `trials`, shaped (trials, sites)."""
-    words = FaultWords.sound(len(trials), sites.total)
+    words = FaultWords.sound(len(trials), len(tables.sites))
     counts = strike_count(model, tables, trials)
     for number in range(counts.max(initial=0)):
         struck = np.flatnonzero(counts > number)
@@ -99,5 +99,5 @@ def strike(
     if model.hits_bits:
         clear, flip = bit_masks(model, 1 << choice % model.bits)
         return site, clear, flip, 0
-    sticks = site % sites.per_unit == sites.inputs
+    sticks = site % sites.total % sites.per_unit == sites.inputs
     return site, (1 - sticks) * ((1 << model.bits) - 1), 0, sticks * (1 + (choice & 1))

@@ -58,6 +58,16 @@ def vote(first: Value, second: Value, third: Value) -> Value:
     return (first & second) | (first & third) | (second & third)
 
 
+def compared(first: Value, second: Value) -> tuple[Value, Value]:
+    """The answer that a core with two channels sends, and whether it is untrusted."""
+    return first, first != second
+
+
+def refereed(first: Value, second: Value, third: Value) -> tuple[Value, Value]:
+    """The same with three. Where the first two agree, the third changes nothing."""
+    return vote(first, second, third), (first != second) & (first != third) & (second != third)
+
+
 def rounded_sum(products: Value, bias: Value, fmt: Format) -> Value:
     """The exact sum of weights times hidden outputs, rounded once, plus the shifted bias."""
     return np.floor(products * (1.0 / (fmt.one + 1)) + 0.5) + bias

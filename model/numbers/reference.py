@@ -15,18 +15,26 @@ from rbfhil.model.numbers.arithmetic import (
 from rbfhil.model.numbers.fault_words import STUCK_LEVELS, FaultWords
 from rbfhil.model.numbers.formats import Format, power_table
 from rbfhil.model.numbers.sites import ByRole, Sites, by_role
-from rbfhil.model.support.types import Ints
+from rbfhil.model.support.types import Floats, Ints
 
 
 def infer(
     sound: Ints, bias_shift: int, sites: Sites, fmt: Format, faults: FaultWords, z: Ints
 ) -> tuple[Ints, int]:
     """One trial's output words, shaped (rows, outputs), and how many of them saturated."""
-    stored = by_role(sites, apply_fault(sound, faults.drift, faults.clear, faults.flip, fmt))
-    hidden = hidden_words(stored, by_role(sites, faults.stuck).gammas, fmt, z)
-    total = rounded_sum(hidden @ stored.weights, vote(*stored.biases.T) << bias_shift, fmt)
+    total = totals(sound, bias_shift, sites, fmt, faults, z)
     words = output_word(total, fmt)
     return words.astype(np.int64), int((words != total).sum())
+
+
+def totals(
+    sound: Ints, bias_shift: int, sites: Sites, fmt: Format, faults: FaultWords, z: Ints
+) -> Floats:
+    """The same outputs before they are held to a word."""
+    stored = by_role(sites, apply_fault(sound, faults.drift, faults.clear, faults.flip, fmt))
+    hidden = hidden_words(stored, by_role(sites, faults.stuck).gammas, fmt, z)
+    bias = vote(*stored.biases.T) << bias_shift
+    return np.asarray(rounded_sum(hidden @ stored.weights, bias, fmt))
 
 
 def hidden_words(stored: ByRole, stuck: Ints, fmt: Format, z: Ints) -> Ints:

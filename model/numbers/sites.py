@@ -1,7 +1,8 @@
 """The numbering of fault sites, which is also the order of the stored parameters.
 
 Units are numbered group by group, copy by copy. Each has its centre's coordinates, its gamma and
-its output weights. The three copies of each output's bias come after the last unit.
+its output weights. The three copies of each output's bias come after the last unit. In a protected
+core the numbers go on from one channel to the next.
 """
 
 from typing import NamedTuple

@@ -9,15 +9,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.formats import Format
 from rbfhil.model.numbers.quantise import Quantised, ScaledLayer, scale_layer
 from rbfhil.model.numbers.sites import by_role
-from rbfhil.model.support.types import Floats, Ints
-
-Flags = NDArray[np.bool_]
+from rbfhil.model.support.types import Flags, Floats, Ints
 
 
 class Device(Protocol):

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rbfhil.model.repair.layer import Coding, Device, Flags
-from rbfhil.model.support.types import Floats
+from rbfhil.model.repair.layer import Coding, Device
+from rbfhil.model.support.types import Flags, Floats
 
 _UNITS_AT_ONCE = 64
 #: Rounding alone moves a sum or a difference of a few answers by no more steps than this.

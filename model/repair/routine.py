@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfhil.model.network import winning_class
-from rbfhil.model.repair.layer import Coding, Device, Flags, Layer, Values
+from rbfhil.model.repair.layer import Coding, Device, Layer, Values
 from rbfhil.model.repair.probing import Probes, probe
 from rbfhil.model.repair.solving import Fit
-from rbfhil.model.support.types import Floats
+from rbfhil.model.support.types import Flags, Floats
 
 
 class Outcome(NamedTuple):

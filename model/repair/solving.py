@@ -6,9 +6,9 @@ adds: matrix products are of whole numbers and exact, and the rest is done eleme
 
 import numpy as np
 
-from rbfhil.model.repair.layer import Coding, Flags, Values
+from rbfhil.model.repair.layer import Coding, Values
 from rbfhil.model.repair.probing import Probes
-from rbfhil.model.support.types import Floats
+from rbfhil.model.support.types import Flags, Floats
 
 #: How hard weights are pulled towards their present values, beside a mean squared response.
 RIDGE = 1e-4

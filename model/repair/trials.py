@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import Backend, Tally, score
+from rbfhil.model.campaign.tally import Answers, Backend, Tally, score
 from rbfhil.model.repair.devices import coding_on, device_on, sound_device
 from rbfhil.model.repair.layer import Layer
 from rbfhil.model.repair.routine import Outcome, repair_devices
@@ -102,11 +102,12 @@ class _Repairing:
                 total.absorb(bench.tally(trials[some], layer.part(some)))
         return total
 
-    def outputs(self, campaign: Campaign, trial: int, rows: range) -> NDArray[Any]:
+    def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         trials = np.array([trial])
         layer = Bench(self._backend, campaign.calibration).repair(trials).layer
         benches = self._benches(campaign, rows)
-        return np.concatenate([bench.outputs(trials, layer)[0] for bench, _ in benches])
+        parts = [bench.outputs(trials, layer)[0] for bench, _ in benches]
+        return Answers.trusted(np.concatenate(parts))
 
     def _benches(self, campaign: Campaign, rows: range) -> Iterator[tuple[Bench, int]]:
         """One for each stretch of `rows`, with the values that a trial takes there."""

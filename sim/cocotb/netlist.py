@@ -10,7 +10,7 @@ from pathlib import Path
 from rbfhil.boards.board import Board
 from rbfhil.boards.families.family import OpenFlow, family_of
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.host.driver import Bus
+from rbfhil.hdl.host.bus import Bus
 from rbfhil.hdl.tools.verilog import CORE_NAME, core_verilog
 from rbfhil.hdl.tools.yosys import OTHER_YOSYS, run_yosys
 from rbfhil.model.support.errors import InputError, ToolError

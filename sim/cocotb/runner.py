@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from cocotb_tools.config import libs_dir
 
-from rbfhil.hdl.host.driver import Bus
+from rbfhil.hdl.host.bus import Bus
 from rbfhil.model.support.errors import DeviceError
 from rbfhil.model.support.files import StrPath, cached, digest, replacing
 from rbfhil.sim.cocotb.process import call_runner

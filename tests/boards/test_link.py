@@ -61,6 +61,7 @@ def assert_right_sums(driver, campaign, trials=12, blocks=3):
 
 def start_endless_block(bus):
     bus.write(*CONTROL.pack({Control.trials: 2**23, Control.command: Command.LOAD | Command.RUN}))
+    bus.read(SOUND.address, 1)  # a write waits for a read
 
 
 @pytest.fixture

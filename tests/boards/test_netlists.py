@@ -146,7 +146,9 @@ def assert_equals_fixed(board, geometry, network, x, y):
             blocks = np.array([[trials.start, trials.stop]])
             tallies = [backend.tally(campaign, blocks, rows) for backend in (driver, model)]
             assert tallies[0].differences(tallies[1]) == []
-            words = [backend.outputs(campaign, trials[0], rows) for backend in (driver, model)]
+            words = [
+                backend.answers(campaign, trials[0], rows).outputs for backend in (driver, model)
+            ]
             np.testing.assert_array_equal(*words)
 
 

@@ -34,7 +34,7 @@ def test_a_voter_that_trusts_one_copy_is_found_at_its_first_trial(monkeypatch, t
     assert (report["equal"], none, weight) == (False, None, None)
     # A centre, a gamma, a weight and the bias's first copy come before its second.
     assert (flip["trial"], flip["sample"], flip["output"]) == (4 * 16, 0, 0)
-    sound = FixedBackend().outputs(Campaign(network, x, y, "none"), 0, range(1))[0, 0]
+    sound = FixedBackend().answers(Campaign(network, x, y, "none"), 0, range(1)).outputs[0, 0]
     assert flip["model"] == sound != flip["device"]
 
 

@@ -25,6 +25,8 @@ FOLDED = Geometry(
     13, 3, inputs_per_cycle=2, slots=3, inputs=5, outputs=3, sample_words=9, compact=True
 )
 WIDE = Geometry(20, 2, inputs_per_cycle=3, slots=160, inputs=4, outputs=4, sample_words=12)
+DETECTING = replace(FOLDED, protect="detect")
+CORRECTING = replace(WIDE, bits=14, lanes=3, slots=4, protect="correct", queue=True)
 
 #: Each back end, with the trials of each campaign that it has time for.
 BACKENDS = [
@@ -61,7 +63,7 @@ def assert_equals_fixed(driver, campaign, trials):
         )
     for trial in trials:
         np.testing.assert_array_equal(
-            driver.outputs(campaign, trial, rows), model.outputs(campaign, trial, rows)
+            driver.answers(campaign, trial, rows), model.answers(campaign, trial, rows)
         )
 
 
@@ -76,26 +78,33 @@ def spread(campaign, most):
     [
         (FOLDED, {"seed": 4, "inputs": 3, "outputs": 3, "groups": 2, "classifier": True}),
         (WIDE, {"seed": 2, "inputs": 4, "outputs": 2, "groups": 2}),
+        (DETECTING, {"seed": 2, "inputs": 3, "outputs": 2, "groups": 2}),
+        (CORRECTING, {"seed": 4, "inputs": 4, "outputs": 3, "groups": 2, "classifier": True}),
     ],
-    ids=["folded-classifier", "wide-regressor"],
+    ids=["folded-classifier", "wide-regressor", "detect", "correct"],
 )
 def test_every_campaign_equals_fixed(backend, most, geometry, case):
     if backend == "amaranth":  # it compiles each memory word by word
         geometry = replace(geometry, bits=min(geometry.bits, 14), slots=3)
     network, x, y = random_case(**case, rows=3 if backend == "amaranth" else 7)
     options = {"bits": geometry.bits, "lanes": geometry.lanes, "random_trials": min(most, 50)}
+    options["protect"] = geometry.protect
     with opened(backend, geometry) as driver:
         for campaign in every_campaign(network, x, y, **options):
             assert_equals_fixed(driver, campaign, spread(campaign, most))
 
 
-@pytest.mark.parametrize("geometry", [FOLDED, WIDE], ids=["folded", "wide"])
+@pytest.mark.parametrize(
+    "geometry",
+    [FOLDED, WIDE, DETECTING, CORRECTING, replace(FOLDED, protect="correct")],
+    ids=["folded", "wide", "detect", "correct", "folded-correct"],
+)
 def test_any_network_that_fits_equals_fixed(geometry):
     sizes = geometry.inputs, geometry.outputs, min(geometry.units, 11)
     with opened("cxxrtl", geometry) as driver:
 
         @settings(max_examples=150)
-        @given(campaigns(geometry.bits, geometry.lanes, *sizes, rows=20, trials=5))
+        @given(campaigns(geometry.bits, geometry.lanes, *sizes, 20, 5, geometry.protect))
         def check(campaign):
             assert_equals_fixed(driver, campaign, list(campaign.trial_range))
 
@@ -145,7 +154,7 @@ def test_an_output_beyond_its_word_saturates_and_is_counted(sign):
         assert_equals_fixed(driver, campaign, [0])
         assert driver.tally(campaign, np.array([[0, 1]]), range(2)).saturated.tolist() == [2]
         limit = 2 ** (WIDE.format.output_bits - 1)
-        assert set(driver.outputs(campaign, 0, range(2)).flat) == {
+        assert set(driver.answers(campaign, 0, range(2)).outputs.flat) == {
             limit - 1 if sign > 0 else -limit
         }
 

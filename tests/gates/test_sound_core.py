@@ -15,7 +15,7 @@ from rbfhil.sim.gates.workload import Workload, data_of
 
 
 def assert_equals_fixed(core, job):
-    expected = FixedBackend().outputs(core.campaign, 0, range(core.campaign.samples))
+    expected = FixedBackend().answers(core.campaign, 0, range(core.campaign.samples)).outputs
     np.testing.assert_array_equal(data_of(job.sound), expected)
     assert len(np.unique(expected)) > 1
 

@@ -67,7 +67,7 @@ def tally(simulate, compact, words, sound, targets, tolerances, classifier=False
         await bench.block(sound[None], capture=1)
         await bench.block(words, capture=0)
         captured = await bench.read(scorer.captured, 1, OUTPUTS.address, sound.size)
-        assert captured == sound.ravel().tolist()
+        assert captured == (2 * sound).ravel().tolist()
         pages = [RESULTS.address + i * RESULTS.stride for i in range(geometry.outputs)]
         return [
             RESULTS.unpack(await bench.read(scorer.result, 2, page, RESULTS.words))

@@ -8,7 +8,7 @@ from networks import every_campaign, random_case
 from paper_values import TABLE, E, paper_network
 
 from rbfhil import Campaign, Fault, InputError, Rates, run
-from rbfhil.model.faults.chosen import decode_faults
+from rbfhil.model.faults.decoding import DecodedFaults
 from rbfhil.paper.sine import MEASURES, REDUNDANCIES, sine_test_set
 from rbfhil.running.runner import Runner
 
@@ -52,7 +52,7 @@ def test_each_trial_does_what_its_faults_say(faults):
     campaign = Campaign(network, x, y, faults, Rates(0.1, 0.2, 0.1), lanes=3)
     with Runner("fixed") as fixed, Runner("float") as floating:
         for trial in campaign.trial_range[:20]:
-            named = list(decode_faults(campaign.trial_faults(trial), network, 16))
+            named = list(DecodedFaults(campaign.trial_faults(trial), network, 16))
             expected = by_hand(network, x, named) / network.output_scales
             found = campaign.quantised.decode_outputs(fixed.outputs(campaign, trial))
             np.testing.assert_allclose(found / network.output_scales, expected, atol=2e-3)
@@ -68,7 +68,7 @@ def test_single_campaigns_hit_every_site_once_and_lanes_take_their_units():
     def trials(faults):
         campaign = Campaign(network, [[0, 0]], [[0, 0]], faults, lanes=2, bits=8)
         return [
-            list(decode_faults(campaign.trial_faults(t), network, 8)) for t in campaign.trial_range
+            list(DecodedFaults(campaign.trial_faults(t), network, 8)) for t in campaign.trial_range
         ]
 
     assert trials("single-weight") == [
@@ -89,7 +89,7 @@ def test_single_campaigns_hit_every_site_once_and_lanes_take_their_units():
 def test_the_faults_of_any_trial_replay_as_chosen_faults():
     for campaign in every_campaign(*random_case(9, 2, 2, 3, rows=10))[1:]:
         trial = campaign.trial_range[-1]
-        named = list(decode_faults(campaign.trial_faults(trial), campaign.network, 16))
+        named = list(DecodedFaults(campaign.trial_faults(trial), campaign.network, 16))
         chosen = replace(campaign.without_faults(same_words=True), faults="chosen", chosen=named)
         with Runner() as runner:
             np.testing.assert_array_equal(

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from networks import every_campaign, random_case, reference_tally
+from networks import every_campaign, random_case, reference_answers, reference_tally
 from strategies import campaigns
 
 from rbfhil import Campaign, On, run
@@ -18,30 +18,35 @@ from rbfhil.comparison.directed import directed_campaigns
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.backends.fixed import FixedBackend
 from rbfhil.model.campaign.tally import Tally, trial_blocks
+from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.model.numbers.quantise import quantise
 from rbfhil.model.numbers.sites import by_role
 from rbfhil.running.planning import Plan
 
 
+@pytest.mark.parametrize("protect", PROTECTIONS)
 @settings(max_examples=200)
-@given(st.data(), st.integers(8, 20), st.integers(1, 6))
-def test_the_kernel_equals_the_reference(data, bits, lanes):
-    campaign = data.draw(campaigns(bits, lanes, inputs=19, outputs=4, units=14, rows=12, trials=6))
+@given(data=st.data(), bits=st.integers(8, 20), lanes=st.integers(1, 6))
+def test_the_kernel_equals_the_reference(protect, data, bits, lanes):
+    sizes = {"inputs": 19, "outputs": 4, "units": 14, "rows": 12, "trials": 6}
+    campaign = data.draw(campaigns(bits, lanes, **sizes, protect=protect))
     blocks, rows = trial_blocks(campaign.trial_range, 2), range(campaign.samples)
     assert (
         FixedBackend().tally(campaign, blocks, rows).differences(reference_tally(campaign, blocks))
         == []
     )
     trial = campaign.trial_range[-1]
-    words, _ = campaign.quantised.infer(
-        campaign.sample_words(rows)[0], campaign.trial_faults(trial)
-    )
-    np.testing.assert_array_equal(FixedBackend().outputs(campaign, trial, rows), words)
+    answers, _ = reference_answers(campaign, trial)
+    np.testing.assert_array_equal(FixedBackend().answers(campaign, trial, rows), answers)
 
 
-@pytest.mark.parametrize("classifier", [False, True])
-def test_rows_beyond_one_tile_equal_the_reference(classifier):
-    for campaign in every_campaign(*random_case(1, 6, 3, 3, rows=1200, classifier=classifier)):
+@pytest.mark.parametrize(
+    ("classifier", "protect"),
+    [(False, "none"), (True, "none"), (False, "detect"), (True, "correct")],
+)
+def test_rows_beyond_one_tile_equal_the_reference(classifier, protect):
+    case = random_case(1, 6, 3, 3, rows=1200, classifier=classifier)
+    for campaign in every_campaign(*case, protect=protect):
         blocks = trial_blocks(campaign.trial_range[:200][-40:], 3)
         found = FixedBackend().tally(campaign, blocks, range(1200))
         assert found.differences(reference_tally(campaign, blocks)) == []
@@ -76,7 +81,9 @@ def test_dot_products_are_exact_whatever_their_size(bits, inputs):
             full, faults="none", trials=1, first_trial=0, words=words, x=x, y=0 * x[:, [0, 0]]
         )
         expected, _ = campaign.quantised.infer(x.astype(int))
-        np.testing.assert_array_equal(FixedBackend().outputs(campaign, 0, range(4)), expected)
+        np.testing.assert_array_equal(
+            FixedBackend().answers(campaign, 0, range(4)).outputs, expected
+        )
 
 
 @pytest.mark.slow

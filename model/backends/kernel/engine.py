@@ -11,7 +11,13 @@ import numpy as np
 
 from rbfhil.model.backends.kernel.jit import SOURCE_DIGEST, entry_point, step
 from rbfhil.model.backends.kernel.loops import find_hidden
-from rbfhil.model.backends.kernel.score import Scorer, finish_outputs, score_tile
+from rbfhil.model.backends.kernel.score import (
+    Scorer,
+    find_winners,
+    finish_outputs,
+    score_tile,
+    settle_channels,
+)
 from rbfhil.model.backends.kernel.units import (
     TILE,
     Array,
@@ -42,7 +48,7 @@ from rbfhil.model.numbers.sites import gamma_site, weight_site
 
 
 class Trial(NamedTuple):
-    """The stored words, sound and as the present trial has them."""
+    """The stored words, sound and as the present trial has them in one channel."""
 
     model: FaultModel
     exposed: Array
@@ -93,11 +99,11 @@ def new_trial(campaign: Campaign, units: Units) -> Trial:
 
 
 @step
-def _draw_universal(state: Trial, units: Units, trial: int) -> None:
+def _draw_universal(state: Trial, units: Units, trial: int, first_site: int) -> None:
     model, sites, fmt, table = state.model, units.sites, units.fmt, state.drift_table
     sound, words, chance, choice = state.sound, state.words, state.chance, state.choice
     for site in range(whole_vectors(sites.first_bias)):
-        chance[site], choice[site] = draw(model, trial, site, 0)
+        chance[site], choice[site] = draw(model, trial, first_site + site, 0)
     for site in range(sites.first_bias):
         words[site] = drawn_drift(table, choice[site])
     for site in range(sites.first_bias):
@@ -108,13 +114,13 @@ def _draw_universal(state: Trial, units: Units, trial: int) -> None:
 
 
 @step
-def _draw_bit_errors(state: Trial, units: Units, trial: int) -> None:
+def _draw_bit_errors(state: Trial, units: Units, trial: int, first_site: int) -> None:
     model, sound, words, hits = state.model, state.sound, state.words, state.chance
     for site in range(len(sound)):
         hits[site] = 0
     for pair in range((model.bits + 1) // 2):
         for site in range(len(hits)):
-            hits[site] |= drawn_bit_pair(model, trial, site, pair)
+            hits[site] |= drawn_bit_pair(model, trial, first_site + site, pair)
     for site in range(len(sound)):
         clear, flip = bit_masks(model, hits[site])
         words[site] = apply_fault(sound[site], 0, clear, flip, units.fmt)
@@ -129,24 +135,30 @@ def _restore(state: Trial, units: Units) -> None:
 
 
 @step
-def _take_given(state: Trial, units: Units, trial: int) -> None:
+def _take_given(state: Trial, units: Units, trial: int, first_site: int) -> None:
     starts, entries = state.given
     _restore(state, units)
     for at in range(starts[trial], starts[trial + 1]):
-        site, drift, clear, flip = entries[at, 0], entries[at, 1], entries[at, 2], entries[at, 3]
+        site = entries[at, 0] - first_site
+        if not 0 <= site < units.sites.total:
+            continue
+        drift, clear, flip = entries[at, 1], entries[at, 2], entries[at, 3]
         state.words[site] = apply_fault(state.sound[site], drift, clear, flip, units.fmt)
         if entries[at, 4]:
             state.stuck[site // units.sites.per_unit] = entries[at, 4]
 
 
 @step
-def _draw_strikes(state: Trial, units: Units, trial: int) -> None:
+def _draw_strikes(state: Trial, units: Units, trial: int, first_site: int) -> None:
     model, sites, clears, flips = state.model, units.sites, state.chance, state.choice
     _restore(state, units)
     for site in range(sites.total):
         clears[site], flips[site] = 0, 0
     for number in range(strike_count(model, state.strikes, trial)):
         site, clear, flip, stuck = strike(model, state.strikes, sites, trial, number)
+        site -= first_site
+        if not 0 <= site < sites.total:
+            continue
         clears[site] |= clear
         flips[site] |= flip
         state.words[site] = apply_fault(state.sound[site], 0, clears[site], flips[site], units.fmt)
@@ -167,21 +179,33 @@ def _mark_touched(state: Trial, units: Units) -> int:
 
 
 @step
-def _prepare_trial(state: Trial, units: Units, trial: int) -> bool:
+def _prepare_trial(state: Trial, units: Units, trial: int, channel: int) -> bool:
     """Set the words and stuck codes, and say whether they touch only a few of the units."""
+    first_site = channel * units.sites.total
     if state.model.pattern == Pattern.DRAWN_WORDS:
-        _draw_universal(state, units, trial)
+        _draw_universal(state, units, trial, first_site)
         return False
     if state.model.pattern == Pattern.DRAWN_BITS:
-        _draw_bit_errors(state, units, trial)
+        _draw_bit_errors(state, units, trial, first_site)
     elif state.model.pattern == Pattern.STRIKES:
-        _draw_strikes(state, units, trial)
+        _draw_strikes(state, units, trial, first_site)
     elif state.model.pattern == Pattern.GIVEN:
-        _take_given(state, units, trial)
+        _take_given(state, units, trial, first_site)
     elif state.model.pattern == Pattern.EACH_LANE:
         for unit in range(units.sites.units):
-            state.stuck[unit] = lane_stuck(state.model, trial, unit)
+            state.stuck[unit] = lane_stuck(state.model, trial, channel, unit)
     return 2 * _mark_touched(state, units) < units.sites.units
+
+
+@step
+def _prepare_single(state: Trial, units: Units, trial: int, channel: int) -> tuple[int, int]:
+    """Set the one word, and give its site and stuck code. In a sound channel that is a bias."""
+    site, clear, flip, stuck = single_fault(state.model, state.exposed, trial)
+    site -= channel * units.sites.total
+    if not 0 <= site < units.sites.total:
+        return units.sites.first_bias, 0
+    state.words[site] = apply_fault(state.sound[site], 0, clear, flip, units.fmt)
+    return site, stuck
 
 
 @step
@@ -259,30 +283,38 @@ def _compile(source_digest: int) -> Callable[[Trial, Units, Scorer, Array, int],
         # Block -1 is the fault-free pass. It shares the loop so that each step is compiled once.
         for block in range(-1, len(blocks)):
             sound = block < 0
+            channels = 1 if sound else model.channels
             for trial in range(1) if sound else range(blocks[block, 0], blocks[block, 1]):
-                if sound:
-                    pass
-                elif single:
-                    state.words[site] = state.sound[site]
-                    site, clear, flip, stuck = single_fault(model, state.exposed, trial)
-                    state.words[site] = apply_fault(state.sound[site], 0, clear, flip, units.fmt)
-                    new_unit, unit = site // sites.per_unit != unit, site // sites.per_unit
-                else:
-                    few = _prepare_trial(state, units, trial)
-
-                for tile in range(tiles):
-                    in_tile = min(TILE, rows - tile * TILE)
-                    padded = whole_vectors(in_tile)
-                    if single and not sound:
-                        _sum_single_fault(state, units, site, stuck, new_unit, tile, padded)
-                    else:
-                        _sum_units(state, units, sound, few, tile, padded)
-                    words = state.sound if sound else state.words
-                    saturated = finish_outputs(scorer, units, words, tile, in_tile)
+                for channel in range(channels):
                     if sound:
-                        _keep_fault_free(state, units, scorer, tile, in_tile)
+                        pass
+                    elif single:
+                        state.words[site] = state.sound[site]
+                        site, stuck = _prepare_single(state, units, trial, channel)
+                        if site < sites.first_bias:
+                            new_unit, unit = site // sites.per_unit != unit, site // sites.per_unit
                     else:
-                        score_tile(scorer, saturated, block, trial, tile, in_tile)
+                        few = _prepare_trial(state, units, trial, channel)
+
+                    for tile in range(tiles):
+                        in_tile = min(TILE, rows - tile * TILE)
+                        padded = whole_vectors(in_tile)
+                        if single and not sound:
+                            _sum_single_fault(state, units, site, stuck, new_unit, tile, padded)
+                        else:
+                            _sum_units(state, units, sound, few, tile, padded)
+                        words = state.sound if sound else state.words
+                        saturated = finish_outputs(scorer, units, words, channel, tile, in_tile)
+                        if channel + 1 < channels:
+                            continue
+                        if channels > 1:
+                            saturated = settle_channels(scorer, tile, in_tile)
+                        if scorer.classifier:
+                            find_winners(scorer, tile, in_tile)
+                        if sound:
+                            _keep_fault_free(state, units, scorer, tile, in_tile)
+                        else:
+                            score_tile(scorer, saturated, block, trial, tile, in_tile)
         return source_digest
 
     return entry_point(run_blocks)

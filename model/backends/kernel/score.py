@@ -6,14 +6,16 @@ import numpy as np
 
 from rbfhil.model.backends.kernel.jit import step
 from rbfhil.model.backends.kernel.units import TILE, Array, Units
+from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import COUNTS
-from rbfhil.model.numbers.arithmetic import output_word, rounded_sum, vote
+from rbfhil.model.faults.protection import REFEREE
+from rbfhil.model.numbers.arithmetic import compared, output_word, refereed, rounded_sum, vote
 from rbfhil.model.numbers.sites import bias_site
 
-_MASKED, _CRITICAL, _CORRECT, _SATURATED, _SIGNATURE = (
-    COUNTS.index(name) for name in ("masked", "critical", "correct", "saturated", "signature")
+_MASKED, _CRITICAL, _CORRECT, _SATURATED, _SIGNATURE, _FLAGGED = map(
+    COUNTS.index, ("masked", "critical", "correct", "saturated", "signature", "flagged")
 )
-_CHANGED, _BEYOND = 1, 2
+_CHANGED, _BEYOND, _UNTRUSTED = 1, 2, 4
 #: A sum of squared errors is `(sse_high << SSE_SPLIT) + sse_low`.
 SSE_SPLIT = 32
 
@@ -22,6 +24,7 @@ class Scorer(NamedTuple):
     """Arrays of rows are shaped (tiles, outputs, TILE); the totals have one row for each block."""
 
     bias_shift: int
+    votes_on_bias: bool
     classifier: bool
     tolerances: Array
     targets: Array
@@ -30,6 +33,11 @@ class Scorer(NamedTuple):
     sound_classes: Array
     #: The latest trial's output words.
     outputs: Array
+    #: A protected core's words in each channel, doubled, plus one if they saturated.
+    answers: Array
+    untrusted: Array
+    #: The output words, but the fault-free one in place of each that is untrusted.
+    judged: Array
     winner: Array
     best: Array
     flags: Array
@@ -41,20 +49,22 @@ class Scorer(NamedTuple):
     counts: Array
 
 
-def new_scorer(
-    bias_shift: int, tolerances: Array, targets: Array, classes: Array | None, blocks: Array
-) -> Scorer:
+def new_scorer(campaign: Campaign, targets: Array, classes: Array | None, blocks: Array) -> Scorer:
     tiles, outputs, _ = targets.shape
-    totals = len(blocks), outputs
+    totals, protection, words = (len(blocks), outputs), campaign.protection, np.empty_like(targets)
     return Scorer(
-        bias_shift,
+        campaign.quantised.bias_shift,
+        protection.votes_on_bias,
         classes is not None,
-        tolerances,
+        campaign.tolerance_words,
         targets,
         np.zeros((tiles, TILE), np.int32) if classes is None else classes,
         sound_outputs=np.empty_like(targets),
         sound_classes=np.empty((tiles, TILE), np.int32),
-        outputs=np.empty_like(targets),
+        outputs=words,
+        answers=np.empty((protection.channels * protection.announces, *words.shape), np.int32),
+        untrusted=np.zeros(words.shape, np.bool_),
+        judged=np.empty_like(words) if protection.announces else words,
         winner=np.empty(TILE, np.int32),
         best=np.empty(TILE, np.int32),
         flags=np.empty(TILE, np.int32),
@@ -67,12 +77,15 @@ def new_scorer(
 
 
 @step
-def finish_outputs(scorer: Scorer, units: Units, words: Array, tile: int, rows: int) -> int:
-    """Turn the sums into output words and classes, and count the words that saturate."""
+def finish_outputs(
+    scorer: Scorer, units: Units, words: Array, channel: int, tile: int, rows: int
+) -> int:
+    """Turn a channel's sums into output words, and count the words that saturate."""
     fmt, saturated = units.fmt, 0
     for output in range(units.sites.outputs):
         site = bias_site(units.sites, output, 0)
-        bias = 1.0 * (vote(words[site], words[site + 1], words[site + 2]) << scorer.bias_shift)
+        voted = vote(words[site], words[site + 1], words[site + 2])
+        bias = 1.0 * ((voted if scorer.votes_on_bias else words[site]) << scorer.bias_shift)
         sums, outputs = units.sums[output], scorer.outputs[tile, output]
         constant = units.constants[output]
         for row in range(rows):
@@ -80,13 +93,36 @@ def finish_outputs(scorer: Scorer, units: Units, words: Array, tile: int, rows: 
             word = output_word(total, fmt)
             saturated += word != total
             outputs[row] = np.int32(word)
-    if scorer.classifier:
-        _find_winners(scorer, tile, rows)
+        if len(scorer.answers):
+            answers = scorer.answers[channel, tile, output]
+            for row in range(rows):
+                total = rounded_sum(sums[row] + constant, bias, fmt)
+                answers[row] = 2 * outputs[row] + (outputs[row] != total)
     return saturated
 
 
 @step
-def _find_winners(scorer: Scorer, tile: int, rows: int) -> None:
+def settle_channels(scorer: Scorer, tile: int, rows: int) -> int:
+    """Turn all channels' answers into the words that are sent, and count those that saturated."""
+    answers, saturated = scorer.answers, 0
+    for output in range(len(scorer.tolerances)):
+        first, second = answers[0, tile, output], answers[1, tile, output]
+        last, sound = answers[len(answers) - 1, tile, output], scorer.sound_outputs[tile, output]
+        words, judged = scorer.outputs[tile, output], scorer.judged[tile, output]
+        untrusted = scorer.untrusted[tile, output]
+        for row in range(rows):
+            if len(answers) > REFEREE:
+                answer, untrusted[row] = refereed(first[row], second[row], last[row])
+            else:
+                answer, untrusted[row] = compared(first[row], second[row])
+            words[row] = answer >> 1
+            judged[row] = sound[row] if untrusted[row] else words[row]
+            saturated += answer & 1
+    return saturated
+
+
+@step
+def find_winners(scorer: Scorer, tile: int, rows: int) -> None:
     outputs, winner, best = scorer.outputs[tile], scorer.winner, scorer.best
     lone = len(outputs) == 1
     for row in range(rows):
@@ -107,6 +143,9 @@ def score_tile(
         flags[row] = 0
     for output in range(len(scorer.tolerances)):
         _score_output(scorer, block, trial, tile, output, rows)
+        if len(scorer.answers):
+            for row in range(rows):
+                flags[row] |= _UNTRUSTED * scorer.untrusted[tile, output, row]
     if scorer.classifier:
         winner, sound, true = scorer.winner, scorer.sound_classes[tile], scorer.classes[tile]
         correct = 0
@@ -114,12 +153,16 @@ def score_tile(
             flags[row] |= _BEYOND * (winner[row] != sound[row])
             correct += winner[row] == true[row]
         counts[_CORRECT] += correct
-    masked = critical = 0
+    masked = bad = flagged = 0
     for row in range(rows):
         masked += flags[row] == 0
-        critical += flags[row] >= _BEYOND
+        bad += flags[row] >= _BEYOND
+    if len(scorer.answers):
+        for row in range(rows):
+            flagged += flags[row] >= _UNTRUSTED
     counts[_MASKED] += masked
-    counts[_CRITICAL] += critical
+    counts[_CRITICAL] += bad - flagged
+    counts[_FLAGGED] += flagged
     counts[_SATURATED] += saturated
 
 
@@ -128,10 +171,11 @@ def _score_output(
     scorer: Scorer, block: int, trial: int, tile: int, output: int, rows: int
 ) -> None:
     words, targets = scorer.outputs[tile, output], scorer.targets[tile, output]
-    sound, flags = scorer.sound_outputs[tile, output], scorer.flags
+    judged, sound = scorer.judged[tile, output], scorer.sound_outputs[tile, output]
+    flags = scorer.flags
     tolerance, worst = np.int32(scorer.tolerances[output]), np.int32(0)
     for row in range(rows):
-        deviation = np.int32(abs(np.int32(words[row] - sound[row])))
+        deviation = np.int32(abs(np.int32(judged[row] - sound[row])))
         worst = max(worst, deviation)
         flags[row] |= _CHANGED * (deviation != 0) | _BEYOND * (deviation > tolerance)
     if worst > scorer.worst[block, output]:
