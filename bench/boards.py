@@ -5,36 +5,34 @@ python bench/boards.py [--part builds|rates] [--board NAME ...]
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
+from typing import Any
+from unittest.mock import patch
 
 import click
 import numpy as np
 
-from rbfhil.boards.board import load_board
+from rbfhil.boards.board import Board, load_board
 from rbfhil.boards.build import build
-from rbfhil.boards.clock import cycles_per_bit
+from rbfhil.boards.clock import cycles_per_bit, fastest_pll
 from rbfhil.boards.fitting import rate
+from rbfhil.boards.fitting.choice import fit_geometry
 from rbfhil.boards.summary import Summary
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.host.driver import Driver
 from rbfhil.hdl.host.link import LinkBus
 from rbfhil.hdl.link.uart import BITS_PER_BYTE
-from rbfhil.model.backends.fixed import FixedBackend
-from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tally import trial_blocks
+from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Input, Network, Output
 from rbfhil.model.training.train import train_plain
 from rbfhil.paper.sine import sine_test_set, sine_training_set
-from rbfhil.running.backends import On
-from rbfhil.running.devices import Device
-from rbfhil.running.planning import plan_work
-from rbfhil.running.rounds import BLOCKS
+from rbfhil.running.backends import BOARD, On
+from rbfhil.running.campaigns import run
 from rbfhil.sim.virtual_board import SimulatedBoard
 
 BOARDS = ("icebreaker", "tang-nano-9k", "ulx3s-85f")
-#: Trials of the simulated blocks. Both outlast the requests that start and await them.
-SHORT, LONG = 500, 4500
+#: A second campaign is longer by these, which gives the cycles of a trial.
+MORE_TRIALS = 6400
 
 
 def paper_network() -> Network:
@@ -74,17 +72,23 @@ class SimulatedLine:
                 yield heard
 
 
-def built(network: Network, board: str) -> Summary:
+def built(network: Network, board: str, **options: Any) -> Summary:
     with tempfile.TemporaryDirectory() as folder:
-        return build(network, load_board(board), folder)
+        return build(network, load_board(board), folder, **options)
 
 
 def builds(boards: tuple[str, ...]) -> None:
     print("| board | network | lanes | cells | DSPs | RAMs | clock | Fmax | latency | rate |")
     print("|---" * 10 + "|")
     for board in boards:
-        for name, network in (("paper", paper_network()), ("48 x 8 x 2", larger_network())):
-            summary = built(network, board)
+        designs = [("paper", paper_network(), {}), ("48 x 8 x 2", larger_network(), {})]
+        if board == "ulx3s-85f":
+            designs += [
+                (f"paper, `{name}`", paper_network(), {"lanes": 8, "protect": name})
+                for name in ("detect", "correct")
+            ]
+        for name, network, options in designs:
+            summary = built(network, board, **options)
             used = (f"{count:,}" for _, count in summary.used or ())
             print(
                 f"| {summary.board.title} | {name} | {summary.lanes} | {' | '.join(used)} "
@@ -93,54 +97,33 @@ def builds(boards: tuple[str, ...]) -> None:
             )
 
 
-def simulate(summary: Summary) -> tuple[float, float, float]:
-    """The cycles of a trial, and the link's seconds for the set-up and for each block."""
-    campaign, baud = Campaign(paper_network(), *sine_test_set()), summary.board.baud
-    rows, hertz = range(campaign.samples), summary.clock_mhz * 1e6
-    divider = cycles_per_bit(summary.board, summary.clock_mhz)
-    with closing(SimulatedBoard(Geometry(**summary.geometry), divider)) as board:
-        line = SimulatedLine(board, baud)
-        driver = Driver(LinkBus(line, "the simulator"))
-
-        def run(trials: int, count: int) -> float:
-            """The seconds from power-up to the end of these blocks."""
-            blocks = trial_blocks(range(trials), count)
-            tally = driver.tally(campaign, blocks, rows)
-            assert not tally.differences(FixedBackend().tally(campaign, blocks, rows))
-            return board.cycles / hertz + line.requests * rate.USB_SECONDS
-
-        first, second, third = run(SHORT, 1), run(SHORT, 1), run(LONG, 1)
-    short, long = second - first, third - second
-    per_trial = (long - short) / (LONG - SHORT)
-    return per_trial * hertz, first - short, short - SHORT * per_trial
-
-
-def blocks_sent(summary: Summary, trials: int) -> int:
-    """`rbfhil campaign` cuts its blocks further, to keep a progress bar moving."""
+def simulate(board: Board, geometry: Geometry, mhz: float, trials: int) -> tuple[float, int]:
+    """The seconds and round trips of `run` on a physical board, from the opening of its port."""
     campaign = Campaign(paper_network(), *sine_test_set(), trials=trials)
-    device = Device(On("board"), Geometry(**summary.geometry))
-    plan = plan_work(device, campaign, trial_blocks(campaign.trial_range, BLOCKS))
-    return sum(len(piece.blocks) for piece in plan)
+    with closing(SimulatedBoard(geometry, cycles_per_bit(board, mhz))) as chip:
+        line = SimulatedLine(chip, board.baud)
+        with (
+            patch("rbfhil.boards.port.open_port", lambda port: nullcontext(LinkBus(line, port))),
+            patch("rbfhil.running.runner.VIRTUAL_BOARD", BOARD),
+        ):
+            result = run(campaign, On("board", port="the simulator"))
+        assert not result.tally.differences(run(campaign).tally)
+        return chip.cycles / (mhz * 1e6) + line.requests * rate.USB_SECONDS, line.requests
 
 
 def rates(boards: tuple[str, ...]) -> None:
-    sizes = (10_000, 1_000_000, rate.TRIALS)
-    print(
-        "| board | clock | cycles a trial | set-up | each block |",
-        *(f"{n:,} trials |" for n in sizes),
-    )
-    print("|---" * (5 + len(sizes)) + "|")
-    for board in boards:
-        summary = built(paper_network(), board)
-        cycles, set_up, block = simulate(summary)
-        seconds = {
-            n: set_up + block * blocks_sent(summary, n) + n * cycles / (summary.clock_mhz * 1e6)
-            for n in sizes
-        }
+    print("| board | clock | queue | round trips | time | rate | cycles a trial | highest rate |")
+    print("|---" * 8 + "|")
+    for board in map(load_board, boards):
+        geometry = fit_geometry(paper_network(), board)
+        mhz = fastest_pll(board, board.clock.target_mhz).mhz
+        seconds, trips = simulate(board, geometry, mhz, DEFAULT_TRIALS)
+        longer, _ = simulate(board, geometry, mhz, DEFAULT_TRIALS + MORE_TRIALS)
+        per_trial = (longer - seconds) / MORE_TRIALS
         print(
-            f"| {summary.board.title} | {summary.clock_mhz:.4g} | {cycles:.0f} |",
-            f"{set_up * 1e3:.0f} ms | {block * 1e3:.1f} ms |",
-            *(f"{n * rate.ROWS / seconds[n] / 1e6:.3g} M |" for n in sizes),
+            f"| {board.title} | {mhz:.4g} | {'yes' if geometry.queue else 'no'} | {trips} "
+            f"| {seconds * 1e3:.0f} ms | {DEFAULT_TRIALS * rate.ROWS / seconds / 1e6:.3g} M "
+            f"| {per_trial * mhz * 1e6:.0f} | {rate.ROWS / per_trial / 1e6:.3g} M |"
         )
 
 

@@ -14,7 +14,7 @@ from rbfhil.model.network import Network
 from rbfhil.model.network.schedule import DEFAULT_LANES, cycles_per_slot
 from rbfhil.model.numbers.formats import DEFAULT_BITS, GUARD_BITS, Format, number_format
 from rbfhil.model.numbers.sites import Sites, site_layout, sites_of
-from rbfhil.model.support.arguments import whole_number
+from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
 
 MOST_LANES = 256
@@ -148,6 +148,13 @@ class Geometry:
                     f"The network has {getattr(needed, name)} {name}, and this design holds "
                     f"{getattr(self, name)}. Build one for this network with `rbfhil build`."
                 )
+
+    def check_protection(self, campaign: Campaign) -> None:
+        if campaign.protect != self.protect:
+            raise InputError(
+                f"This design was built with {argument(protect=self.protect)}. Pass the same, or "
+                f"build another with {argument(protect=campaign.protect)}."
+            )
 
     def shape(self, sites: Sites, bias_shift: int = 0) -> Shape:
         """How a network with these `sites` lies in this geometry."""

@@ -80,7 +80,7 @@ def command(
         build and build / SUMMARY_FILE,
     )
     refuse_overwriting([output, on.waves], inputs)
-    names = "faults", "protect", "injections", "upset_rate", "scrub", "clock_mhz"
+    names = "faults", "injections", "upset_rate", "scrub", "clock_mhz"
     given = {name: settings.pop(name) for name in names}
     campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
     with progress_bar("Gathering evidence") as progress:

@@ -18,6 +18,10 @@ _HEADER = "design", "units", "cycles", "E", "Ea", "sum Ew", "sum Eo", "Ea repair
 _NOTES = """\
 sum Ew and sum Eo are sites x added error: they compare single faults between designs.
 TMR masks every single fault. Its Ea is sampled, and its voter is taken as sound and free."""
+_CHOICE = """\
+Copies lower the error under many lasting faults at once, and mask none. Against rare upsets, use
+--protect: `detect` announces any single fault, and `correct` outvotes it for less than TMR. For
+both, harden the network and then protect its core."""
 
 
 @click.command("sweep")
@@ -93,6 +97,7 @@ def command(
         if test is None:
             note += " Without --test it is scored on those same rows, which flatters it."
         click.echo(f"{_NOTES}\n{click.wrap_text(f'{note} {REPAIR_ASSUMES}', 100)}")
+        click.echo(f"\n{_CHOICE}")
     if plot:
         rbfhil.save_sweep_plot(result, plot)
         click.echo(f"Wrote {plot}.", err=True)

@@ -18,7 +18,7 @@ from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.campaign.readings import block_mse
 from rbfhil.model.campaign.result import Result
 from rbfhil.model.faults.kinds import KINDS
-from rbfhil.model.faults.protection import protection_named
+from rbfhil.model.faults.protection import UNPROTECTED
 from rbfhil.model.network import Network
 from rbfhil.model.network.schedule import cycles_per_inference
 from rbfhil.model.support.arguments import argument, whole_number
@@ -89,12 +89,14 @@ class Evidence:
     designs: tuple[Design, ...]
     before_was_given: bool
     comparison: Comparison
-    #: (sites, bits): what flipping that bit adds to the MSE.
+    #: The campaign `single-bit`, without protection.
+    flips: Campaign
+    #: (sites, bits): what each of those flips adds to the MSE.
     sensitivity: Floats
     build: Summary | None
     #: Of the whole core of the network reported on, unless that was left out.
     assessment: Assessment | None
-    #: Campaigns that repair the network reported on.
+    #: Campaigns that repair the network reported on, without protection.
     repairs: tuple[Result, ...]
     #: On the requirement, if there was one.
     verdict: Verdict | None = None
@@ -105,25 +107,25 @@ class WholeCore:
     """How a report assesses the whole core. Each field is the argument of `assess`."""
 
     family: str | None
-    protect: str
     injections: int | None
 
     def __post_init__(self) -> None:
-        protection_named(self.protect)
         if self.injections is not None:
             whole_number("injections", self.injections, 1)
 
     def is_assessed(self, campaign: Campaign) -> bool:
-        sites, lanes = campaign.sites, min(campaign.lane_count, campaign.sites.units)
+        sites, lanes = campaign.sites, campaign.lanes_in_use
         cycles = cycles_per_inference(sites.units, sites.inputs, sites.outputs, lanes)
-        all_lanes = protection_named(self.protect).total_lanes(lanes)
+        all_lanes = campaign.protection.total_lanes(lanes)
         is_quick = cycles <= _MOST_ASSESSED_CYCLES and all_lanes <= _MOST_ASSESSED_LANES
         return self.family is not None and is_quick
 
     def assessment(self, campaign: Campaign, jobs: int | None) -> Assessment | None:
         if not self.is_assessed(campaign):
             return None
-        return assess(campaign, **vars(self), seconds=_ASSESSMENT_SECONDS, jobs=jobs)
+        return assess(
+            campaign, **vars(self), protect=campaign.protect, seconds=_ASSESSMENT_SECONDS, jobs=jobs
+        )
 
 
 def gather(
@@ -147,8 +149,8 @@ def gather(
         campaign = device.settle(campaign)
     if needs_core and not core.is_assessed(campaign):
         raise InputError(
-            "This report leaves the whole core out, so it can give no failure rate, protection or "
-            "verdict for it. `rbfhil assess` does that for a core of any size."
+            "This report leaves the whole core out, so it can give no failure rate or verdict "
+            "for it. `rbfhil assess` does that for a core of any size."
         )
     steps, done = 1 + len(networks) * (len(CAMPAIGNS) + len(BIT_ERROR_RATES)), count(1)
 
@@ -167,8 +169,10 @@ def gather(
             _design(label, replace(sized, network=network), model, advance)
             for label, network in networks.items()
         )
-        sensitivity = _sensitivity(designs[-1].results["single-bit"], model)
-        repaired = repairs(sized, repair_rows, model.on)
+        plain, single_bit = UNPROTECTED.name, designs[-1].results["single-bit"]
+        flips = replace(single_bit.campaign, protect=plain)
+        sensitivity = _sensitivity(flips, single_bit.fault_free_mse, model)
+        repaired = repairs(replace(sized, protect=plain), repair_rows, model.on)
         given, comparison = before is not None, comparing.result()
     whole_core = assessing.result()
     return Evidence(
@@ -177,6 +181,7 @@ def gather(
         designs,
         given,
         comparison,
+        flips,
         sensitivity,
         build,
         whole_core,
@@ -193,6 +198,7 @@ def _as_built(campaign: Campaign, build: Summary) -> Campaign:
             f"The build has {geometry.bits}-bit words and {geometry.lanes} lanes. "
             f"Pass {argument(bits=geometry.bits, lanes=geometry.lanes)}, or build another."
         )
+    geometry.check_protection(campaign)
     return replace(campaign, lanes=geometry.lanes)
 
 
@@ -287,8 +293,7 @@ def _band(universal: Campaign, model: Runner) -> Band:
     return Band(campaign.x, campaign.y, decode(fault_free), decode(np.array(faulty)))
 
 
-def _sensitivity(single_bit: Result, model: Runner) -> Floats:
-    campaign = single_bit.campaign
+def _sensitivity(campaign: Campaign, fault_free_mse: float, model: Runner) -> Floats:
     errors = [block_mse(campaign, t) for t in model.each_trial(campaign, campaign.trial_range)]
-    added: Floats = np.concatenate(errors) - single_bit.fault_free_mse
+    added: Floats = np.concatenate(errors) - fault_free_mse
     return added.reshape(campaign.sites.total, campaign.bits)

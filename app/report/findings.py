@@ -41,7 +41,7 @@ def title(faults: str) -> str:
 
 def bounds(evidence: Evidence) -> list[tuple[str, float]]:
     """What the bound on one fault is for each output, or for all of a classifier's scores."""
-    campaign = evidence.designs[-1].results["single-bit"].campaign
+    campaign = evidence.flips
     network, values = campaign.network, single_fault_bound(campaign.quantised).tolist()
     if network.classes is not None:
         return [("any class's score", max(values))]
@@ -88,7 +88,7 @@ def output_concerns(evidence: Evidence) -> list[str]:
 
 
 def worst_flips(evidence: Evidence) -> list[Flip]:
-    campaign = evidence.designs[-1].results["single-bit"].campaign
+    campaign = evidence.flips
     added = evidence.sensitivity.ravel()  # in the order of the trials
     trials = np.argsort(-added, kind="stable")[:_WORST_FLIPS].tolist()
     return [Flip(t, trial_faults(campaign, t)[0], added[t]) for t in trials if added[t] > 0]

@@ -38,7 +38,6 @@ def write_report(
     build: StrPath | None = None,
     rows: int | None = None,
     family: str | None = "ice40",
-    protect: str = "none",
     injections: int | None = None,
     upset_rate: str | float | None = None,
     scrub: str | float | None = None,
@@ -53,8 +52,8 @@ def write_report(
     What is returned has the `verdict` on the requirement, and the `comparison` with `on`.
 
     Args:
-        campaign: The network, rows and settings. Its own kind of fault does not matter. The
-            section on repair learns from its `repair` rows, or else from half of its own.
+        campaign: The network, rows, protection and settings. Its own kind of fault does not
+            matter. The section on repair learns from its `repair` rows, or from half of its own.
         path: The page to write.
         on: The RTL simulator, netlist or board to check the model against.
         requirement: The limits whose verdict the page leads with.
@@ -65,7 +64,6 @@ def write_report(
         build: A folder that `build` filled, for the design's resources.
         rows: The most rows for the campaigns, drawn at random. The verdict takes them all.
         family: "ice40" or "ecp5" for the assessment, or None to leave it out.
-        protect: The protection of the core that is assessed, as for `export_core`.
         injections: The most faults of each class in the assessment.
         upset_rate: Adds a failure rate. See `Assessment.failure_rate`.
         scrub: The time between reloads, for the failure rate.
@@ -76,10 +74,8 @@ def write_report(
     summary = None if build is None else load_summary(build)
     wants_rate = environment_of(upset_rate, scrub, clock_mhz) is not None
     question = Question.of(requirement, faults, campaign.network, wants_rate)
-    on, core = as_on(on), WholeCore(family, protect, injections)
-    needs_core = bool(
-        wants_rate or protect != "none" or injections or (question and question.needs_core)
-    )
+    on, core = as_on(on), WholeCore(family, injections)
+    needs_core = bool(wants_rate or injections or (question and question.needs_core))
     evidence = gather(campaign, on, before, summary, rows, core, needs_core, progress)
     rate = None
     if evidence.assessment is not None and upset_rate is not None:

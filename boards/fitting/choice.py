@@ -97,7 +97,7 @@ def _candidates(sites: Sites, bits: int, lanes: int | None, protect: str) -> Ite
 def _enlarged(geometry: Geometry, board: Board) -> Geometry:
     """Add the memory that still fits. Slots up to a power of two need no more address bits."""
     more_slots = 1 << (geometry.slots - 1).bit_length()
-    for addition in ({"slots": more_slots}, {"queue": not geometry.compact}):
+    for addition in ({"slots": more_slots}, {"queue": True}):
         roomier = replace(geometry, **addition)
         geometry = roomier if _fits(roomier, board) else geometry
     deeper = (replace(geometry, sample_words=n) for n in _SAMPLE_WORDS if n > geometry.sample_words)

@@ -140,11 +140,8 @@ class Driver:
                 f"This design has {geometry.bits}-bit words and {geometry.lanes} lanes. "
                 f"Pass {argument(bits=geometry.bits, lanes=geometry.lanes)}, or build another."
             )
-        if campaign.protect != geometry.protect and campaign.kind is not NONE:
-            raise InputError(
-                f"This design was built with {argument(protect=geometry.protect)}. Run it with "
-                f"the same, or build another with {argument(protect=campaign.protect)}."
-            )
+        if campaign.kind is not NONE:
+            geometry.check_protection(campaign)
         quantised = campaign.quantised
         self._store(quantised.words, quantised.bias_shift)
         self._fill(registers.TOLERANCES, campaign.tolerance_words)

@@ -6,18 +6,21 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from networks import every_campaign, reference_tally
+from networks import every_campaign, random_case, reference_tally
 from paper_values import paper_network
 
 from rbfhil.boards import port as ports
 from rbfhil.boards.board import load_board
 from rbfhil.boards.fitting.choice import fit_geometry
 from rbfhil.boards.port import open_port
+from rbfhil.hdl import registers
+from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.host import link as link_host
 from rbfhil.hdl.host.driver import Driver
-from rbfhil.hdl.link.protocol import CYCLES_PER_TICK, FLAG, PAGE_WORDS
-from rbfhil.hdl.registers import CONTROL, SOUND, Command, Control
+from rbfhil.hdl.link.protocol import CYCLES_PER_TICK, FLAG, PAGE_WORDS, PAUSE
+from rbfhil.hdl.registers import CONTROL, LENGTHS, SOUND, Command, Control
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import trial_blocks
 from rbfhil.model.support.errors import DeviceError, InputError
@@ -26,17 +29,18 @@ from rbfhil.sim.virtual_board import SimulatedBoard, serving
 
 PAPER = paper_network(9)
 X, Y = (rows[::10] for rows in sine_test_set())
+QUEUEING = Geometry(lanes=2, slots=32, outputs=2, sample_words=16, queue=True)
 
 
-def new_board():
-    return SimulatedBoard(fit_geometry(PAPER, load_board("icebreaker")))
+def new_board(geometry=None):
+    return SimulatedBoard(geometry or fit_geometry(PAPER, load_board("icebreaker")))
 
 
 class Cable:
     """Between the terminal and the board. Tests replace its two directions."""
 
-    def __init__(self):
-        self.board = new_board()
+    def __init__(self, geometry=None):
+        self.board = new_board(geometry)
         self.to_board = self.to_host = lambda data: data
 
     @property
@@ -76,7 +80,7 @@ def impatient(monkeypatch):
 
 def test_words_cross_pages_and_look_like_flags():
     words = [0x7E7E, 0x7D7D, 0x7D5E, 0, 0xFFFF]
-    with connected(Cable()) as bus:
+    with connected(Cable(QUEUEING)) as bus:
         bus.write(SOUND.address + PAGE_WORDS - 2, words)
         assert bus.read(SOUND.address + PAGE_WORDS - 2, len(words)) == words
 
@@ -147,6 +151,70 @@ def test_the_next_host_takes_over_from_one_that_was_interrupted(campaign):
         os.close(terminal)
         with open_port(port) as bus:
             assert_right_sums(Driver(bus), campaign)
+
+
+@pytest.mark.parametrize("lost", [0, 1, 2])
+def test_writes_that_go_together_keep_their_order_when_one_is_lost(lost):
+    cable = Cable()
+    with connected(cable) as bus:
+
+        def lose_one(data):
+            if not data:
+                return data
+            cable.to_board, frames = lambda data: data, data.split(PAUSE)
+            assert len(frames) == 4
+            return PAUSE.join(frames[:lost] + frames[lost + 1 :])
+
+        cable.to_board = lose_one
+        for count in (3, 2, 1):
+            bus.write(SOUND.address, [count] * count)
+        assert (bus.read(SOUND.address, 3), bus.retries) == ([1, 2, 3], 1)
+
+
+def test_a_reset_between_two_requests_is_named(request):
+    cable = Cable()
+    with connected(cable) as bus:
+        bus.read(SOUND.address, 1)
+        while bus._sequence % 32 != 7:  # a fresh board would take 0 or 1 as its turn
+            bus.read(SOUND.address, 1)
+        request.getfixturevalue("impatient")
+        cable.board = new_board()
+        with pytest.raises(DeviceError, match="was reset"):
+            bus.read(SOUND.address, 1)
+
+
+@pytest.mark.parametrize("classifier", [False, True])
+def test_queued_blocks_give_the_right_sums_in_few_round_trips(classifier, monkeypatch):
+    case = random_case(0, inputs=1, outputs=2, groups=2, rows=3, classifier=classifier)
+    with connected(Cable(QUEUEING)) as bus:
+        driver, waits = Driver(bus), []
+        monkeypatch.setattr(bus, "wait", lambda cycles, wait=bus.wait: waits.append(wait(cycles)))
+        for faults in ("universal", "single-bit"):
+            assert_right_sums(driver, Campaign(*case, faults), trials=190, blocks=64 + 9)
+        assert len(waits) == 2 * 3  # the fault-free outputs, a full queue, and the rest
+        apart = np.delete(trial_blocks(range(40), 20), 9, axis=0)
+        campaign = Campaign(*case, "single-bit")
+        found = driver.tally(campaign, apart, range(3))
+        assert found.differences(reference_tally(campaign, apart)) == []
+
+
+def test_the_next_host_empties_a_queue_that_was_left_running(campaign):
+    with serving(Cable(QUEUEING)) as port:
+        with open_port(port) as bus:
+            assert_right_sums(Driver(bus), campaign, trials=1)
+            bus.write(LENGTHS.address, [1, *[2**23] * 63])
+            bus.write(*CONTROL.pack({Control.queued: 64}))
+            with pytest.raises(DeviceError, match="still busy"):
+                bus.wait(0)
+        with open_port(port) as bus:
+            assert_right_sums(Driver(bus), campaign, trials=20, blocks=10)
+
+
+def test_a_bitstream_of_an_older_protocol_must_be_built_again(monkeypatch):
+    with connected(Cable()) as bus:
+        monkeypatch.setattr(registers, "PROTOCOL_VERSION", registers.PROTOCOL_VERSION + 1)
+        with pytest.raises(DeviceError, match="Build and flash the design again"):
+            Driver(bus)
 
 
 def test_a_block_that_outlasts_its_cycles_is_an_error_but_not_before():

@@ -12,7 +12,7 @@ import pytest
 from cli_runner import assert_refused, rbfhil
 from networks import random_case
 
-from rbfhil import Campaign, Fault, InputError, Requirement, run, write_report
+from rbfhil import Campaign, Fault, InputError, Network, Requirement, run, write_report
 from rbfhil.boards.board import load_board
 from rbfhil.boards.summary import SUMMARY_FILE, Summary
 from rbfhil.hdl.datapath import storage
@@ -24,7 +24,7 @@ from rbfhil.model.numbers.sites import weight_site
 from rbfhil.report import evidence as gathering
 from rbfhil.report import figures
 from rbfhil.report.findings import change
-from rbfhil.results.wording import number
+from rbfhil.results.wording import number, percent
 
 ODD_NAME = "<b>$\\cost{ & 価格$\x01"
 
@@ -229,6 +229,17 @@ def test_a_change_is_claimed_only_beyond_chance_and_for_all_sites(case):
     assert change(many, few).direction == "worse"
 
 
+def test_a_protected_report_runs_its_campaigns_on_the_protected_core(tmp_path):
+    case, page = random_case(2, inputs=1, outputs=1, groups=3, rows=4), tmp_path / "report.html"
+    campaign = Campaign(*case, trials=60, lanes=2, protect="correct")
+    evidence = write_report(campaign, page, family=None, requirement=Requirement(max_error=0))
+    assert (evidence.verdict.answer, evidence.comparison.equal) == ("met", True)
+    flagged = run(campaign).outcomes["flagged"].value
+    assert f"{percent(flagged)} are flagged" in words(page)
+    assert "This is one datapath, before the protection acts." in words(page)
+    assert evidence.sensitivity.max() > 0
+
+
 def test_what_does_not_belong_together_is_refused(files, tmp_path):
     other = random_case(0, inputs=1, outputs=1, groups=1, rows=1)[0]
     other.save(tmp_path / "other.json")
@@ -240,6 +251,8 @@ def test_what_does_not_belong_together_is_refused(files, tmp_path):
     assert_refused(rbfhil(*report, "--max-fit", 1), "--max-fit needs --upset-rate")
     assert_refused(rbfhil(*report, "--faults", "single-bit"), "neither was given")
     assert_refused(rbfhil(*report, "--max-error", 1, "--faults", "none"), "--faults takes")
-    for options in ("--protect", "detect"), ("--max-error", 1, "--faults", "lut"):
+    build = write_build(tmp_path / "plain", Network.load(files[0]))
+    assert_refused(rbfhil(*report, "--build", build, "--protect", "detect"), "--protect none")
+    for options in ("--injections", 9), ("--max-error", 1, "--faults", "lut"):
         assert_refused(rbfhil(*report, "--no-assess", *options), "leaves the whole core out")
     assert not (tmp_path / "report.html").exists()
