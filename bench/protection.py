@@ -10,10 +10,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from rbfhil import harden
+from rbfhil import Campaign, Rates, harden, run
 from rbfhil.cli.output import print_table
+from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.model.training.train import train_plain
 from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.results.wording import percent
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
 from rbfhil.sim.gates.netlist import SYNTHESIS
@@ -79,6 +81,7 @@ def _inject(job, kind, count):
 @click.pass_context
 def main(context):
     if context.invoked_subcommand is None:
+        context.invoke(campaigns)
         context.invoke(faults)
         context.invoke(remains)
         context.invoke(successive)
@@ -87,6 +90,22 @@ def main(context):
 def _some(name, choices):
     choice = click.Choice(list(choices))
     return click.option(f"--{name}", multiple=True, type=choice, default=list(choices))
+
+
+@main.command()
+def campaigns():
+    """Critical and flagged answers on the model, from one fault to many at once."""
+    network, table = _paper()[0], []
+    kinds = [("single-bit", 0), ("single-lane", 0), ("bit-errors", 1e-5), ("bit-errors", 1e-3)]
+    for kind, ber in (*kinds, ("universal", 0)):
+        table.append([f"{kind} {ber or ''}"])
+        for protect in PROTECTIONS:
+            settings = {"lanes": _LANES, "protect": protect, "trials": 100_000 if ber else None}
+            result = run(Campaign(network, *sine_test_set(), kind, Rates(ber=ber), **settings))
+            shares = (result.outcomes.get(name) for name in ("critical", "flagged"))
+            shown = ", ".join(percent(share.value) for share in shares if share)
+            table[-1].append(f"{shown}; {result.mse:.3g}")
+    print_table(("campaign", *PROTECTIONS), table, "Critical, flagged; MSE")
 
 
 @main.command()

@@ -36,7 +36,8 @@ def data_stream() -> TextIO:
 
 
 def print_json(result: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(result, indent=2, allow_nan=False))
+    json.dump(result, sys.stdout, indent=2, allow_nan=False)
+    click.echo()
 
 
 def print_text(text: str) -> None:

@@ -114,6 +114,7 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         """What `rbfhil replay --json` prints."""
+        faults = trial_faults(self.campaign, self.trial)
         return {
             "campaign": self.campaign.faults,
             "trial": self.trial,
@@ -123,8 +124,8 @@ class Replay:
             "ran_on": self.ran_on,
             "rows_run": [self.rows_run.start, self.rows_run.stop],
             "equals_model": self.equals_model,
-            "faults": [fault_entry(fault) for fault in self.faults],
-            "faults_in_words": [str(fault) for fault in self.faults],
+            "faults": list(map(fault_entry, faults)),
+            "faults_in_words": list(map(str, faults)),
             "mse": self.mse,
             "fault_free_mse": self.fault_free_mse,
             "worst_error": float(self.errors.max()),
