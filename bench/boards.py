@@ -6,7 +6,6 @@ python bench/boards.py [--part builds|rates] [--board NAME ...]
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
-from typing import Any
 from unittest.mock import patch
 
 import click
@@ -17,7 +16,6 @@ from rbfhil.boards.build import build
 from rbfhil.boards.clock import cycles_per_bit, fastest_pll
 from rbfhil.boards.fitting import rate
 from rbfhil.boards.fitting.choice import fit_geometry
-from rbfhil.boards.summary import Summary
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.host.link import LinkBus
 from rbfhil.hdl.link.uart import BITS_PER_BYTE
@@ -31,6 +29,12 @@ from rbfhil.running.campaigns import run
 from rbfhil.sim.virtual_board import SimulatedBoard
 
 BOARDS = ("icebreaker", "tang-nano-9k", "ulx3s-85f")
+#: The board, the network and the protection.
+BUILDS = (
+    *((board, name, "none") for board in BOARDS[:2] for name in ("paper", "48 x 8 x 2")),
+    *(("ulx3s-85f", "paper", protect) for protect in ("none", "detect", "correct")),
+    ("ulx3s-25f", "48 x 8 x 2", "none"),
+)
 #: A second campaign is longer by these, which gives the cycles of a trial.
 MORE_TRIALS = 6400
 
@@ -72,29 +76,20 @@ class SimulatedLine:
                 yield heard
 
 
-def built(network: Network, board: str, **options: Any) -> Summary:
-    with tempfile.TemporaryDirectory() as folder:
-        return build(network, load_board(board), folder, **options)
-
-
 def builds(boards: tuple[str, ...]) -> None:
+    networks = {"paper": paper_network(), "48 x 8 x 2": larger_network()}
     print("| board | network | lanes | cells | DSPs | RAMs | clock | Fmax | latency | rate |")
     print("|---" * 10 + "|")
-    for board in boards:
-        designs = [("paper", paper_network(), {}), ("48 x 8 x 2", larger_network(), {})]
-        if board == "ulx3s-85f":
-            designs += [
-                (f"paper, `{name}`", paper_network(), {"lanes": 8, "protect": name})
-                for name in ("detect", "correct")
-            ]
-        for name, network, options in designs:
-            summary = built(network, board, **options)
-            used = (f"{count:,}" for _, count in summary.used or ())
-            print(
-                f"| {summary.board.title} | {name} | {summary.lanes} | {' | '.join(used)} "
-                f"| {summary.clock_mhz:.4g} | {summary.fmax_mhz:.1f} | {summary.latency_cycles} "
-                f"| {summary.inferences_per_second / 1e6:.3g} M |"
-            )
+    for board, name, protect in (each for each in BUILDS if not boards or each[0] in boards):
+        lanes, label = (None, name) if protect == "none" else (4, f"{name}, `{protect}`")
+        with tempfile.TemporaryDirectory() as folder:
+            summary = build(networks[name], load_board(board), folder, lanes=lanes, protect=protect)
+        used = (f"{count:,}" for _, count in summary.used or ())
+        print(
+            f"| {summary.board.title} | {label} | {summary.lanes} | {' | '.join(used)} "
+            f"| {summary.clock_mhz:.4g} | {summary.fmax_mhz:.1f} | {summary.latency_cycles} "
+            f"| {summary.inferences_per_second / 1e6:.3g} M |"
+        )
 
 
 def simulate(board: Board, geometry: Geometry, mhz: float, trials: int) -> tuple[float, int]:
@@ -114,7 +109,7 @@ def simulate(board: Board, geometry: Geometry, mhz: float, trials: int) -> tuple
 def rates(boards: tuple[str, ...]) -> None:
     print("| board | clock | queue | round trips | time | rate | cycles a trial | highest rate |")
     print("|---" * 8 + "|")
-    for board in map(load_board, boards):
+    for board in map(load_board, boards or BOARDS):
         geometry = fit_geometry(paper_network(), board)
         mhz = fastest_pll(board, board.clock.target_mhz).mhz
         seconds, trips = simulate(board, geometry, mhz, DEFAULT_TRIALS)
@@ -129,7 +124,7 @@ def rates(boards: tuple[str, ...]) -> None:
 
 @click.command()
 @click.option("--part", "parts", type=click.Choice(["builds", "rates"]), multiple=True)
-@click.option("--board", "boards", multiple=True, default=BOARDS)
+@click.option("--board", "boards", multiple=True)
 def main(parts: tuple[str, ...], boards: tuple[str, ...]) -> None:
     for part in (builds, rates):
         if not parts or part.__name__ in parts:

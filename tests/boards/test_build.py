@@ -143,17 +143,18 @@ class TestTiming:
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "network"),
+    ("name", "network", "options"),
     [
-        ("icebreaker", PAPER),
-        ("icebreaker", sized(48)),
-        ("tang-nano-9k", PAPER),
-        ("ulx3s-85f", PAPER),
+        ("icebreaker", PAPER, []),
+        ("icebreaker", sized(48), []),
+        ("tang-nano-9k", PAPER, []),
+        ("ulx3s-85f", PAPER, []),
+        ("ulx3s-85f", PAPER, ["--protect", "correct", "--lanes", 4]),
     ],
-    ids=["icebreaker-paper", "icebreaker-48", "tang-nano-paper", "ulx3s-paper"],
+    ids=["icebreaker-paper", "icebreaker-48", "tang-nano-paper", "ulx3s-paper", "ulx3s-correct"],
 )
-def test_a_bitstream_meets_timing(tmp_path, name, network):
-    result = run_build(tmp_path, network, name, "--json")
+def test_a_bitstream_meets_timing(tmp_path, name, network, options):
+    result = run_build(tmp_path, network, name, *options, "--json")
     assert result.exit_code == 0, result.stderr
     summary, board = json.loads(result.stdout), load_board(name)
     assert summary["clock_mhz"] <= min(summary["fmax_mhz"], board.clock.max_mhz)
@@ -164,5 +165,5 @@ def test_a_bitstream_meets_timing(tmp_path, name, network):
     assert used.dsps == expected.dsps
     assert used.rams <= expected.rams
     assert used.cells == pytest.approx(expected.cells, rel=0.1)
-    if network is PAPER and name in PROMISES:
+    if network is PAPER and name in PROMISES and not options:
         assert summary["inferences_per_second"] >= PROMISES[name][1]

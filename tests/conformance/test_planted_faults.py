@@ -68,7 +68,15 @@ ON_A_WIDER_NETWORK = {
     ),
     "the last of tied classes wins": ("flag.eq(value > best)", "flag.eq(value >= best)"),
 }
-PLANTED = ON_THE_PAPERS_NETWORK | ON_A_WIDER_NETWORK
+IN_THE_CORRECTING_CORE = {
+    "referee's last slot lost": ("eq(self.destination.unit)", "eq(self.destination.unit[:-1])"),
+    "second channel's lanes numbered as the first's": (
+        "first_lane + Mux(now.channel == REFEREE, 0, place.lane)",
+        "Mux(now.channel == REFEREE, first_lane, place.lane)",
+    ),
+    "untrusted words judged": ("Mux(untrusted[2], sound, word)", "word"),
+}
+PLANTED = ON_THE_PAPERS_NETWORK | ON_A_WIDER_NETWORK | IN_THE_CORRECTING_CORE
 #: The clock stands still, so that a busy machine runs the checks that an idle one does.
 RUN_WITH_OTHER_GATEWARE = (
     "import sys, rbfhil; rbfhil.__path__.insert(0, sys.argv.pop(1)); "
@@ -83,14 +91,14 @@ def file_holding(sound, folder):
     return path
 
 
-def compare_with(folder, wide):
+def compare_with(folder, wide, protect="none"):
     network, x, y = paper_network(9), *sine_test_set()
     if wide:
         network, x, y = random_case(0, inputs=4, outputs=2, groups=4, rows=50)
     network.save(folder / "net.json")
     files = folder / "net.json", write_rows(folder / "rows.csv", network, x, y)
     command = [sys.executable, "-c", RUN_WITH_OTHER_GATEWARE, folder, "compare", *files, "--json"]
-    finished = subprocess.run(command, capture_output=True, text=True)
+    finished = subprocess.run([*command, "--protect", protect], capture_output=True, text=True)
     assert finished.stdout, finished.stderr
     return finished.returncode, json.loads(finished.stdout)
 
@@ -105,9 +113,9 @@ def test_each_fault_still_has_its_place_in_the_source():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("wide", [False, True])
-def test_the_sound_copy_passes(gateware, wide):
-    status, report = compare_with(gateware.parent, wide)
+@pytest.mark.parametrize(("wide", "protect"), [(False, "none"), (True, "none"), (False, "correct")])
+def test_the_sound_copy_passes(gateware, wide, protect):
+    status, report = compare_with(gateware.parent, wide, protect)
     assert (status, report["equal"], report["not_run"]) == (0, True, [])
 
 
@@ -118,6 +126,7 @@ def test_a_planted_fault_is_found(gateware, name):
     path = file_holding(sound, gateware)
     path.write_text(path.read_text().replace(sound, faulty))
 
-    status, report = compare_with(gateware.parent, wide=name in ON_A_WIDER_NETWORK)
+    protect = "correct" if name in IN_THE_CORRECTING_CORE else "none"
+    status, report = compare_with(gateware.parent, name in ON_A_WIDER_NETWORK, protect)
 
     assert (status, report["equal"]) == (1, False)

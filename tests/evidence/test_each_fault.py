@@ -46,7 +46,7 @@ def test_each_line_names_the_fault_whose_figures_it_gives(faults, bit_fault):
     assert table["trial"].to_list() == list(campaign.trial_range)
     assert table["mse"].mean() == pytest.approx(run(campaign).mse)
     for line in table[:: 1 + len(table) // 30].iter_rows(named=True):
-        fault = Fault(**{key: line[key] for key in vars(FLIP) if line[key] is not None})
+        fault = Fault(**{key: line[key] for key in vars(FLIP) if line.get(key) is not None})
         alone = run(chosen([fault]))
         assert (line["mse"], line["worst_error"]) == pytest.approx((alone.mse, alone.worst.error))
         assert line["critical"] == round(7 * alone.outcomes["critical"].value)

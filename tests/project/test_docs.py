@@ -38,6 +38,20 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= links[PAGES[0]]
 
 
+def test_every_link_to_a_heading_finds_it():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+    links = [
+        (page.parent / (target or page.name), anchor)
+        for page in (*PAGES, CONTRIBUTING)
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+    ]
+    assert len(links) > 20
+    assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []
+
+
 def test_the_api_page_names_the_whole_api():
     text = (ROOT / "docs/api.md").read_text()
     assert [name for name in rbfhil.__all__ if f"`{name}" not in text] == []
@@ -90,7 +104,7 @@ def test_the_tutorial_leads_to_a_protected_core_that_meets_its_requirement(tmp_p
     assert "icarus equals the model to the bit" in finished.stdout
     assert "\nPASS" in finished.stdout
     answers = re.findall(r"The requirement is (\w+)", finished.stdout)
-    assert answers == ["missed", "met", "missed", "met", "met"]
+    assert answers == ["missed", "met", "missed", "met", "met", "met"]
     assert "alarm" in (tmp_path / "core/rbf_core.v").read_text()
     assert (tmp_path / "worst.vcd").stat().st_size
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
