@@ -37,6 +37,7 @@ def assess(
     family: str = "ice40",
     *,
     protect: str = "none",
+    loadable: bool = False,
     faults: Sequence[str] | None = None,
     injections: int | None = None,
     seconds: float = DEFAULT_SECONDS,
@@ -55,6 +56,7 @@ def assess(
             of fault and its rates do not matter.
         family: "ice40" or "ecp5".
         protect: "none", "detect" or "correct", as for `export_core`.
+        loadable: As for `export_core`. The load port stays idle while faults strike.
         faults: Only these of the classes "flip-flop", "memory", "lut" and "stuck-at".
         injections: The most faults of each class. By default, as many as fit `seconds`.
         seconds: About the most processor time to spend on injections. They are sized by a
@@ -78,9 +80,8 @@ def assess(
     refuse_overwriting([csv, checkpoint], [])
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
-        subject = Subject.of(
-            campaign, family, rows, protect=protect, inputs_per_cycle=inputs_per_cycle
-        )
+        core = {"protect": protect, "loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
+        subject = Subject.of(campaign, family, rows, **core)
         counts = _counts(subject, kinds, injections, seconds)
         underway = Underway(subject, counts, csv, checkpoint)
         lines = stack.enter_context(underway.listing())
@@ -108,6 +109,7 @@ def replay_fault(
     family: str = "ice40",
     *,
     protect: str = "none",
+    loadable: bool = False,
     rows: int | None = None,
     inputs_per_cycle: int = 1,
 ) -> dict[str, Any]:
@@ -120,6 +122,7 @@ def replay_fault(
         waves: The VCD file to write. It shows the sound core beside the faulty one.
         family: As for `assess`.
         protect: As for `assess`.
+        loadable: As for `assess`.
         rows: As for `assess`.
         inputs_per_cycle: As for `assess`.
 
@@ -129,7 +132,8 @@ def replay_fault(
     from rbfhil.sim.gates.waveform import replay
 
     _checked_classes(fault_class)
-    subject = Subject.of(campaign, family, rows, protect=protect, inputs_per_cycle=inputs_per_cycle)
+    core = {"protect": protect, "loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
+    subject = Subject.of(campaign, family, rows, **core)
     job = subject.job
     injection = whole_number("injection", injection, 0, job.population(fault_class) - 1)
     fault = job.faults(fault_class, range(injection, injection + 1))
@@ -175,4 +179,5 @@ def _assessment(subject: Subject, underway: Underway) -> Assessment:
         design.row_cycles,
         job.workload.rows,
         {kind: ClassFigures.of(sums, job, kind, steps) for kind, sums in underway.sums.items()},
+        design.loadable,
     )

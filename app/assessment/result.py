@@ -24,6 +24,7 @@ class Assessment:
         rows: How many rows of the data streamed through it.
         classes: For each class of fault, its `sites`, `injected`, `counts`, `cross_section`,
             `parts` and `worst_sites`.
+        loadable: Whether the core has a load port, which was idle.
     """
 
     campaign: Campaign
@@ -34,6 +35,7 @@ class Assessment:
     cycles_per_row: int
     rows: int
     classes: dict[str, ClassFigures]
+    loadable: bool = False
 
     def failure_rate(
         self,
@@ -61,6 +63,7 @@ class Assessment:
         return {
             "family": self.family,
             "protect": self.protection.name,
+            "loadable": self.loadable,
             "ran_on": "a simulated netlist",
             "bits": campaign.bits,
             "lanes": self.lanes,

@@ -26,7 +26,7 @@ def core_in_words(assessment: Assessment) -> str:
         f"The core has {lanes} and takes "
         f"{counted(assessment.cycles_per_row, 'cycle')} a row. Synthesised for "
         f"{_FAMILIES[assessment.family]}, it has {resources}. Its netlist was simulated on "
-        f"{rows_in_words(assessment)}."
+        f"{rows_in_words(assessment)}{', with its load port idle' * assessment.loadable}."
     )
 
 

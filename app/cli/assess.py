@@ -8,6 +8,7 @@ import click
 import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.assess_output import print_assessment, print_failure_rate
+from rbfhil.cli.export import loadable_option
 from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
@@ -28,6 +29,7 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 @options.network_argument
 @options.data_argument
 @campaign_options.protect_option
+@loadable_option
 @campaign_options.upset_options
 @requirement_options(whole_core=True)
 @click.option(
@@ -88,7 +90,8 @@ def command(
 
     if (replay is None) != (waves is None) or (replay and (csv or requirement)):
         raise InputError("--replay and --waves go together, and without --csv or a requirement.")
-    core = {name: settings.pop(name) for name in ("family", "protect", "rows", "inputs_per_cycle")}
+    of_the_core = "family", "protect", "loadable", "rows", "inputs_per_cycle"
+    core = {name: settings.pop(name) for name in of_the_core}
     work = {n: settings.pop(n) for n in ("faults", "injections", "seconds", "jobs", "scheduler")}
     if environment_of(upset_rate, scrub, clock_mhz) and work["faults"]:
         check_classes(work["faults"])

@@ -9,6 +9,10 @@ from rbfhil.cli.options import EXISTING_FILE, FOLDER, json_option, network_argum
 from rbfhil.cli.output import print_json, print_table
 from rbfhil.data import ReadOptions
 
+loadable_option = click.option(
+    "--loadable", is_flag=True, help="Include an AXI4-Lite port that loads another network."
+)
+
 
 @click.command("export")
 @network_argument
@@ -17,6 +21,7 @@ from rbfhil.data import ReadOptions
 @click.option("--name", default="rbf_core", help="The Verilog module's name, and the files'.")
 @protect_option
 @click.option("--fault-registers", is_flag=True, help="Include the fault-injection registers.")
+@loadable_option
 @format_options
 @click.option("--inputs-per-cycle", default=1, help="Input words in one transfer.")
 @click.option("--rows", default=64, help="Rows of test vectors, from DATA or else generated.")

@@ -31,6 +31,7 @@ _SUFFIXES = {
     "stimulus": "_stimulus.hex",
     "expected": "_expected.hex",
 }
+_LOADING_SUFFIXES = {"port_header": "_port.h", "words_header": "_words.h", "words": "_words.json"}
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,14 @@ class ExportedCore:
     testbench: Path
     stimulus: Path
     expected: Path
+    #: Only a loadable core has these.
+    port_header: Path | None = None
+    words_header: Path | None = None
+    words: Path | None = None
 
     def to_dict(self) -> dict[str, object]:
-        return {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
+        entries = asdict(self).items()
+        return {k: str(v) if isinstance(v, Path) else v for k, v in entries if v is not None}
 
 
 def export_core(
@@ -64,6 +70,7 @@ def export_core(
     name: str = "rbf_core",
     protect: str = "none",
     fault_registers: bool = False,
+    loadable: bool = False,
     bits: int = DEFAULT_BITS,
     lanes: int | None = None,
     inputs_per_cycle: int = 1,
@@ -80,6 +87,8 @@ def export_core(
         protect: With "detect" the core announces any single fault of its own, and with "correct"
             it outvotes it.
         fault_registers: Include the registers that inject faults.
+        loadable: Include an AXI4-Lite port that loads any network of the same shape, and write
+            this network's words and a C loader for it.
         bits, max_rounding: As in `Campaign`.
         lanes: How many units work in parallel; by default 4, and never more than the units.
         inputs_per_cycle: The input words in one transfer; never more than the inputs.
@@ -92,12 +101,13 @@ def export_core(
     rows = whole_number("rows", rows, 1)
     if rows > MOST_ROWS:
         raise InputError(f"{rows:,} rows of test vectors are more than the limit of {MOST_ROWS:,}.")
-    paths = {role: Path(folder, name + suffix) for role, suffix in _SUFFIXES.items()}
+    suffixes = _SUFFIXES | (_LOADING_SUFFIXES if loadable else {})
+    paths = {role: Path(folder, name + suffix) for role, suffix in suffixes.items()}
     for path in paths.values():
         _refuse_foreign(path)
 
     quantised = quantise(network, bits, max_rounding=max_rounding)
-    design = stream_design(quantised, lanes, inputs_per_cycle, fault_registers, protect)
+    design = stream_design(quantised, lanes, inputs_per_cycle, fault_registers, protect, loadable)
     vectors = make_vectors(design, x, rows)
     texts = documents(design, vectors, name, {role: path.name for role, path in paths.items()})
 
@@ -125,6 +135,7 @@ def stream_design(
     inputs_per_cycle: int,
     fault_registers: bool = False,
     protect: str = "none",
+    loadable: bool = False,
 ) -> StreamDesign:
     """The core for these words: no more lanes than units, nor inputs per cycle than inputs."""
     network, protection = quantised.network, protection_named(protect)
@@ -133,12 +144,17 @@ def stream_design(
             f"{argument('fault_registers')} cannot go with {argument(protect=protect)}: the "
             "injector could spoil every copy at once. `rbfhil assess` tests a protected core."
         )
+    if fault_registers and loadable:
+        raise InputError(
+            f"{argument('fault_registers')} cannot go with {argument('loadable')}: a restore would "
+            "undo a load. To try a fault in a stored word, load words that have it."
+        )
     lanes = whole_number("lanes", DEFAULT_LANES if lanes is None else lanes, 1)
     columns = whole_number("inputs_per_cycle", inputs_per_cycle, 1)
     geometry = Geometry.for_network(
         network, quantised.format.bits, min(lanes, network.units), min(columns, len(network.inputs))
     )
-    return design_class(protection)(geometry, quantised, fault_registers, protection)
+    return design_class(protection)(geometry, quantised, fault_registers, protection, loadable)
 
 
 def _refuse_foreign(path: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from amaranth.lib.wiring import In
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rbfhil.export.loading import c_string, port_facts, words_document
 from rbfhil.export.rows import RATES
 from rbfhil.export.vectors import Step, Vectors, digits
 from rbfhil.export.verilog import gateware_modules
@@ -36,6 +37,11 @@ def quoted(text: str, ascii_only: bool = True) -> str:
     """A user's name as a JSON string that is inert in a comment and in a Markdown code span."""
     literal = json.dumps(text, ensure_ascii=ascii_only or not text.isprintable())
     return literal.translate({ord(active): f"\\u{ord(active):04x}" for active in _ACTIVE})
+
+
+def _bit_range(place: Any) -> str:
+    highest = f"{place.offset + place.width - 1}:" if place.width > 1 else ""
+    return f"{highest}{place.offset}"
 
 
 def scales(design: StreamDesign) -> dict[str, Any]:
@@ -77,6 +83,7 @@ def documents(
         keep_trailing_newline=True,
     )
     templates.filters |= {"quoted": quoted, "code": lambda text: f"`{quoted(text, False)}`"}
+    templates.filters |= {"c_string": c_string, "bit_range": _bit_range}
     facts = {
         "mark": mark,
         "name": name,
@@ -92,6 +99,7 @@ def documents(
             for port, member in core.signature.members.items()
         ],
         "command": command_layout(design.geometry),
+        "load_port": port_facts(),
         "power_up_cycles": POWER_UP_CYCLES,
         "drift_one": 2**DRIFT_FRACTION_BITS,
         "ber": RATES.ber,
@@ -102,8 +110,12 @@ def documents(
         "Step": Step,
         "modules": gateware_modules(core, name),
     }
-    texts = {
-        role: templates.get_template(f"{role}.j2").render(facts)
-        for role in ("verilog", "data_sheet", "testbench", "stimulus", "expected")
+    as_json = {"scales": scales(design)}
+    if design.loadable:
+        as_json["words"] = scales(design) | words_document(design.contents)
+    return {
+        role: json.dumps({"origin": mark, **as_json[role]}, indent=2) + "\n"
+        if role in as_json
+        else templates.get_template(f"{role}.j2").render(facts)
+        for role in files
     }
-    return texts | {"scales": json.dumps({"origin": mark, **scales(design)}, indent=2) + "\n"}

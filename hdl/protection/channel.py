@@ -11,6 +11,8 @@ from rbfhil.hdl.layouts import output_layout, shape_layout
 from rbfhil.hdl.lib.arithmetic import stepped
 from rbfhil.hdl.lib.memory import block_memory, read, write
 from rbfhil.hdl.lib.pipeline import counter_bits, delays, mark_replica, registered
+from rbfhil.hdl.loading.lite import REPLY, heard
+from rbfhil.hdl.loading.loader import LOADER_STATE, Loader
 from rbfhil.hdl.protection.healer import Healer, healer_ballots
 from rbfhil.hdl.protection.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
 from rbfhil.hdl.protection.voting import ballot, differed, forward, majority, voted_registers
@@ -24,14 +26,15 @@ STATUS = data.StructLayout(
 
 
 def pins_layout(design: Schedule) -> data.StructLayout:
-    """What a channel would put on the stream ports.
+    """What a channel would put on the ports.
 
     The word's width is even, so that its sign fills an odd number of the port's bits, and a fault
     in the sign's voter shows in the parity.
     """
     bits = design.geometry.format.output_bits
     transfer = {"word": signed(bits + bits % 2), "tlast": 1, "user": design.user_layout}
-    return data.StructLayout({"ready": 1, "valid": 1, "transfer": data.StructLayout(transfer)})
+    pins = {"ready": 1, "valid": 1, "transfer": data.StructLayout(transfer)}
+    return data.StructLayout(pins | ({"reply": REPLY} if design.loadable else {}))
 
 
 def ballots(design: Schedule) -> dict[str, wiring.Member]:
@@ -59,6 +62,7 @@ def ballots(design: Schedule) -> dict[str, wiring.Member]:
         "against_referee": ballot(1),
         "status": ballot(STATUS),
         "strayed": ballot(1),
+        **({"load": ballot(LOADER_STATE)} if design.loadable else {}),
     }
 
 
@@ -95,7 +99,8 @@ class Channel(wiring.Component):
             self.answer.own.saturated.eq(datapath.output.saturated),
         ]
 
-        tags = self._receive(m, now, own, healer.awake, datapath.feed)
+        loader = self._load(m, healer, datapath) if design.loadable else None
+        tags = self._receive(m, now, own, healer.awake, datapath.feed, loader)
         output = self._time_answers(m, now, self._start_rows(m, now, own, datapath.feed))
         outvoted = self._compare(m, now, own, output)
         self._send(m, now, own, output, outvoted.all(), tags)
@@ -107,25 +112,46 @@ class Channel(wiring.Component):
             m, Cat(pins.ready, pins.valid), Cat(shown.ready, shown.valid), "ignored"
         )
         strayed |= differed(m, pins.transfer, shown.transfer, "misspoke", when=taken)
+        if loader is not None:
+            strayed |= differed(m, loader.own, loader.now, "load_out_of_step")
+            strayed |= differed(m, heard(pins.reply), heard(shown.reply), "misreplied")
         m.d.sync += self.strayed.own.eq(strayed)
-        self._keep_status(m, now.flush, outvoted, healer.swept)
+        status = self._keep_status(m, now.flush, outvoted, healer.swept)
+        if loader is not None:
+            m.d.comb += [loader.alarm.eq(status.alarm), loader.failed.eq(status.failed)]
+            m.d.comb += loader.corrections.eq(status.corrections)
         return m
+
+    def _load(self, m: Module, healer: Healer, datapath: Datapath) -> Loader:
+        """This channel's load port, which writes its healer's image."""
+        loader = self._design.loader(m, self)
+        wiring.connect(m, loader.image, healer.loader)
+        m.d.comb += [
+            self.load.own.eq(loader.own),
+            loader.now.eq(majority(m, self.load, "load")),
+            self.pins.reply.eq(loader.reply),
+            datapath.shape.bias_shift.eq(loader.settings.bias_shift),
+        ]
+        return loader
 
     def _place(self, row: Value, word: Value, words: int) -> Value:
         """The address of a `row`'s `word`, in a buffer that has so many `words` for each row."""
         return Cat(word[: (words - 1).bit_length()], row[: self._design.place_bits])
 
-    def _receive(self, m: Module, now: Any, own: Any, awake: Value, feed: Any) -> Any:
+    def _receive(
+        self, m: Module, now: Any, own: Any, awake: Value, feed: Any, loader: Loader | None
+    ) -> Any:
         """Keep each row for `feed` until it has been answered. Returns the memory of their tags."""
         design, geometry = self._design, self._design.geometry
         full = (now.filling ^ now.leaving) == 2**design.place_bits
-        m.d.comb += self.pins.ready.eq(awake & ~full & ~now.padding & ~ResetSignal())
+        admit, loaded = (awake & loader.rows.admit, loader.settings) if loader else (awake, None)
+        m.d.comb += self.pins.ready.eq(admit & ~full & ~now.padding & ~ResetSignal())
         step = self.s_axis_tvalid & self.pins.ready | now.padding
         last_beat = now.beat == geometry.beats - 1
         fields = design.transfer_layout(self.s_axis_tdata)
         words, clipped = clip(geometry, design.quantised, fields, last_beat)
         words = Mux(now.padding, 0, words)
-        beyond = out_of_range(geometry, design.quantised, words, now.beat)
+        beyond = out_of_range(m, geometry, design.quantised, words, now.beat, loaded)
         tag = Signal(design.tag_layout)
         m.d.comb += [
             tag.tlast.eq(now.padding | self.s_axis_tlast),
@@ -137,6 +163,15 @@ class Channel(wiring.Component):
             m.d.sync += [own.beat.eq(0), own.padding.eq(0), own.tag.eq(0)]
         with m.Elif(step):
             m.d.sync += [own.beat.eq(stepped(now.beat)), own.padding.eq(tag.tlast), own.tag.eq(tag)]
+        if loader is not None:
+            rows = loader.rows
+            m.d.comb += [
+                rows.begun.eq(now.beat != 0),
+                rows.moving.eq(step | (now.due != now.filling)),
+                rows.occupied.eq(rows.begun | (now.leaving != now.filling) | now.offering),
+            ]
+            with m.If(rows.torn):
+                m.d.sync += own.tag.bad_row.eq(1)
 
         address = self._place(now.filling, now.beat, geometry.beats)
         rows = block_memory(m, "rows", len(words), 2 ** len(address))
@@ -246,8 +281,11 @@ class Channel(wiring.Component):
             transfer.user.parity.eq(oldest.user.parity ^ tlast ^ tag.bad_row ^ tag.out_of_range),
         ]
 
-    def _keep_status(self, m: Module, dispute: Value, outvoted: Value, swept: Value) -> None:
-        """`outvoted` names datapaths. A channel whose control or memory strays says so itself."""
+    def _keep_status(self, m: Module, dispute: Value, outvoted: Value, swept: Value) -> Any:
+        """`outvoted` names datapaths. A channel whose control or memory strays says so itself.
+
+        Returns the voted status.
+        """
         now, own = voted_registers(m, self.status, "status")
         strayed = self.strayed.all.as_value()
         blamed = outvoted | strayed
@@ -260,3 +298,4 @@ class Channel(wiring.Component):
         ]
         counted = (dispute | strayed.any()) & ~now.corrections.all()
         m.d.sync += own.corrections.eq(now.corrections + counted)
+        return now

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.loading.lite import REPLY, pins_of
 from rbfhil.hdl.protection.channel import Channel, ballots, pins_layout
 from rbfhil.hdl.protection.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
 from rbfhil.hdl.protection.voting import majority
@@ -56,4 +57,6 @@ class CorrectingCore(wiring.Component):
             self.failed.eq(status.failed),
             self.corrections.eq(status.corrections),
         ]
+        if design.loadable:
+            m.d.comb += pins_of(self, REPLY).eq(pins.reply)
         return m

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.loading.lite import REPLY, heard, pins_of
 from rbfhil.hdl.stream.core import StreamCore, StreamDesign
 
 
@@ -18,7 +19,8 @@ class DetectingCore(wiring.Component):
     """The first copy drives the ports, and the second checks it.
 
     A word is `untrusted` if the copies differ on it. Once they have differed on a handshake they
-    may hold different rows, so every word is. `alarm` rises with the first, until a reset.
+    may hold different rows, so every word is. The same goes for a reply of the load port, after
+    which they may hold different networks. `alarm` rises with the first, until a reset.
     """
 
     def __init__(self, design: StreamDesign) -> None:
@@ -45,6 +47,10 @@ class DetectingCore(wiring.Component):
         differ |= (said ^ due)[len(self.m_axis_tdata) :].any()
         with m.If(shown != expected):
             m.d.sync += out_of_step.eq(1)
+        if design.loadable:
+            m.d.comb += [speaker.alarm.eq(alarmed), checker.alarm.eq(alarmed)]
+            with m.If(heard(pins_of(speaker, REPLY)) != heard(pins_of(checker, REPLY))):
+                m.d.sync += out_of_step.eq(1)
         user = design.user_layout(self.m_axis_tuser)
         m.d.comb += [
             untrusted.eq(out_of_step | (shown != expected) | differ & speaker.m_axis_tvalid),

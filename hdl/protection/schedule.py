@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD, Walk
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.stream.core import StreamDesign
 from rbfhil.model.numbers.formats import power_tables
@@ -9,8 +10,6 @@ from rbfhil.model.numbers.formats import power_tables
 #: Two run every row, and the last is the referee.
 CHANNELS = 3
 CORRECTIONS_BITS = 16
-#: The healer reads a word in one cycle, and writes it in the next.
-CYCLES_TO_HEAL_A_WORD = 2
 #: From a dispute over a word: one to clear the datapaths, and one to start the referee.
 _RESTART_CYCLES = 2
 
@@ -57,16 +56,30 @@ class Schedule(StreamDesign):
         return int(2**self.place_bits + 1)
 
     @property
-    def image(self) -> list[int]:
-        """Every word that a datapath stores: the two Gaussian tables, and then the sites."""
+    def tables(self) -> list[int]:
+        """The entries of the two Gaussian tables."""
         _, coarse, correction = power_tables(self.geometry.format)
-        sites = self.quantised.words % 2**self.geometry.bits
-        return [*coarse.tolist(), *correction.tolist(), *sites.tolist()]
+        return [*coarse.tolist(), *correction.tolist()]
+
+    @property
+    def image(self) -> list[int]:
+        """Every word that a channel stores: the tables, any settings, and then the sites."""
+        words = self.contents.words
+        return self.tables + (words if self.loadable else words[len(self.contents.settings) :])
+
+    @property
+    def walk(self) -> Walk:
+        return Walk(self.geometry, self.quantised.sites, len(self.image))
 
     @property
     def sweep_cycles(self) -> int:
         """The healers rewrite each stored word once in this time."""
-        return CYCLES_TO_HEAL_A_WORD * len(self.image)
+        return CYCLES_TO_A_WORD * len(self.image)
+
+    @property
+    def copy_cycles(self) -> int:
+        """A commit waits for the healers to come round to the network's first word."""
+        return self.sweep_cycles + super().copy_cycles
 
     @property
     def healing_cycles(self) -> int:

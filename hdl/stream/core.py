@@ -1,6 +1,7 @@
 """The exported core: one network in the campaigns' datapath, between two AXI4-Stream ports."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -10,10 +11,17 @@ from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.datapath import Datapath, latency
+from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import feed_signature, shape_layout
 from rbfhil.hdl.lib.memory import block_memory, read, write
 from rbfhil.hdl.lib.pipeline import counter_bits, mark_replica
+from rbfhil.hdl.loading.contents import Contents
+from rbfhil.hdl.loading.image import Copier
+from rbfhil.hdl.loading.lite import REPLY, lite_ports, pins_of
+from rbfhil.hdl.loading.loader import Loader
+from rbfhil.hdl.loading.register_map import address_bits
+from rbfhil.hdl.loading.settings import settings_signature
 from rbfhil.hdl.stream.faults import FaultRegisters, command_layout
 from rbfhil.hdl.stream.words import clip, out_of_range, winner
 from rbfhil.model.faults.protection import UNPROTECTED, Protection
@@ -24,6 +32,8 @@ OUTPUT_FIELD_BITS = 32
 _QUEUE_CYCLES = 2
 #: An iCE40's block RAMs read zero for about 3 µs after configuration: this long at 170 MHz.
 POWER_UP_CYCLES = 512
+#: Besides waiting and copying, a commit closes the input, starts the walk and judges the checksum.
+_COMMIT_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,12 @@ class StreamDesign:
     quantised: Quantised
     fault_registers: bool
     protection: Protection = UNPROTECTED
+    loadable: bool = False
+
+    @cached_property
+    def contents(self) -> Contents:
+        """What a load port would take, to run this network."""
+        return Contents(self.quantised)
 
     @property
     def input_field_bits(self) -> int:
@@ -79,6 +95,8 @@ class StreamDesign:
             ports |= {"fault_valid": In(1), "fault_ready": Out(1)}
             ports |= {f"fault_{name}": In(f.width) for name, f in command_layout(self.geometry)}
             ports |= {"fault_saturated": Out(1)}
+        if self.loadable:
+            ports |= lite_ports(address_bits(len(self.contents.words)))
         return ports
 
     def gateware(self) -> wiring.Component:
@@ -110,6 +128,25 @@ class StreamDesign:
         stay = self.geometry.beats + self.latency + self.geometry.outputs
         return ceil(stay / self.row_cycles)
 
+    @property
+    def copy_cycles(self) -> int:
+        """The most that a commit takes to bring the words to an idle datapath."""
+        return CYCLES_TO_A_WORD * len(self.contents.words)
+
+    @property
+    def commit_cycles(self) -> int:
+        """The most that a commit takes in all. The rows inside and one that has begun go first."""
+        rows = self.latency + (self.rows_in_flight + 2) * self.slowest_row_cycles
+        return rows + self.copy_cycles + _COMMIT_STEPS
+
+    def loader(self, m: Module, core: Any) -> Loader:
+        """Add a `Loader` to `m`, which listens to the AXI4-Lite pins of `core`."""
+        m.submodules.loader = loader = Loader(
+            self.geometry, self.contents, self.commit_cycles, self.protection.announces
+        )
+        m.d.comb += loader.request.eq(pins_of(core, loader.request.shape()))
+        return loader
+
 
 def powered_up(m: Module) -> Value:
     """Rises `POWER_UP_CYCLES` after configuration. A reset does not start the wait again."""
@@ -124,7 +161,8 @@ class _RowBuffer(wiring.Component):
     """Gathers `transfers` into rows, and holds each on `feed` while the datapath reads it.
 
     `completed` is high, with the row's `tag`, in the cycle before a row is offered. After an early
-    TLAST, `padding` is high while the row's other beats are filled with zeros.
+    TLAST, `padding` is high while the row's other beats are filled with zeros. In a
+    loadable core, a row that has `begun` is a bad row once it is `torn`.
     """
 
     def __init__(self, design: StreamDesign) -> None:
@@ -132,6 +170,9 @@ class _RowBuffer(wiring.Component):
         transfer = data.StructLayout({"fields": design.transfer_layout, "tlast": 1})
         ports = {"transfers": In(stream.Signature(transfer)), "padding": Out(1)}
         ports |= {"completed": Out(1), "tag": Out(design.tag_layout)}
+        if design.loadable:
+            settings = In(settings_signature(design.geometry))
+            ports |= {"begun": Out(1), "torn": In(1), "settings": settings}
         super().__init__(ports | {"feed": Out(feed_signature(design.geometry))})
 
     def elaborate(self, platform: object) -> Module:
@@ -158,13 +199,19 @@ class _RowBuffer(wiring.Component):
             m.d.sync += clipped_before.eq(self.tag.bad_row)
         with m.If(feed.rows.valid & feed.rows.ready):
             m.d.sync += running.eq(running + 1)
+        if self._design.loadable:
+            m.d.comb += self.begun.eq(beat != 0)
+            with m.If(self.torn):
+                m.d.sync += clipped_before.eq(1)
 
         beat_bits = (geometry.beats - 1).bit_length()
         rows = block_memory(m, "rows", len(words), places << beat_bits)
         words = Mux(padding, 0, words)
         write(m, rows, accepted | padding, Cat(beat[:beat_bits], filling), words)
         if self._design.protection.announces:
-            before, beyond = Signal(), out_of_range(geometry, self._design.quantised, words, beat)
+            loaded = self.settings if self._design.loadable else None
+            checked = geometry, self._design.quantised, words, beat, loaded
+            before, beyond = Signal(), out_of_range(m, *checked)
             m.d.comb += self.tag.out_of_range.eq(before | beyond)
             with m.If(accepted | padding):
                 m.d.sync += before.eq(self.tag.out_of_range & ~last_beat)
@@ -177,12 +224,13 @@ class StreamCore(wiring.Component):
 
     The datapath cannot stall, so a row is let in only when the output queue has room for its
     words. With fault registers, the `fault_*` ports carry the fields of `command_layout`. A
-    `replica` is one of several equal cores, which synthesis must keep apart.
+    `replica` is one of several equal cores, which synthesis must keep apart. If it is loadable,
+    its port reports the `alarm` that they share.
     """
 
     def __init__(self, design: StreamDesign, replica: bool = False) -> None:
         self._design, self._replica = design, replica
-        super().__init__(design.ports)
+        super().__init__(design.ports | ({"alarm": In(1)} if replica and design.loadable else {}))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -209,6 +257,12 @@ class StreamCore(wiring.Component):
         admit = (rows_inside != design.rows_in_flight) & awake & ~ResetSignal()
         if design.fault_registers:
             admit &= self._inject_faults(m, datapath, tags.r_rdy | buffer.padding | ~awake)
+        elif design.loadable:
+            rows = self._load(m, datapath, buffer, awake)
+            arriving = buffer.transfers.valid & buffer.transfers.ready | buffer.padding
+            m.d.comb += rows.moving.eq(arriving | tags.r_rdy)
+            m.d.comb += rows.occupied.eq(buffer.begun | rows_inside.any())
+            admit &= rows.admit
         else:
             # A register, since Amaranth would carry a constant into the lanes. Synthesis would
             # then fold their storage into logic, in which a group's copies share their words.
@@ -250,6 +304,24 @@ class StreamCore(wiring.Component):
         if design.protection.announces:
             m.d.comb += newest.user.out_of_range.eq(tag.out_of_range)
         return queue.r_rdy & queue.r_en & oldest.user.row_end
+
+    def _load(self, m: Module, datapath: Datapath, buffer: _RowBuffer, awake: Value) -> Any:
+        """Attach the `s_axil_*` ports. Returns the loader's side of the rows."""
+        loader = self._design.loader(m, self)
+        m.submodules.copier = copier = Copier(self._design.geometry, self._design.contents)
+        wiring.connect(m, loader.image, copier.loader)
+        wiring.connect(m, loader.settings, buffer.settings)
+        m.d.comb += [
+            pins_of(self, REPLY).eq(loader.reply),
+            loader.now.eq(loader.own),
+            loader.alarm.eq(self.alarm if self._replica else 0),
+            loader.rows.begun.eq(buffer.begun),
+            buffer.torn.eq(loader.rows.torn),
+            copier.awake.eq(awake),
+            datapath.store.eq(copier.store),
+            datapath.shape.bias_shift.eq(loader.settings.bias_shift),
+        ]
+        return loader.rows
 
     def _inject_faults(self, m: Module, datapath: Datapath, hold: Value) -> Value:
         """Attach the `fault_*` ports. Returns whether the stored words are at rest."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
 from rbfhil.hdl.geometry import Geometry
@@ -25,19 +25,30 @@ def clip(
     return Cat(words), Cat(clipped).any()
 
 
-def out_of_range(geometry: Geometry, quantised: Quantised, words: Value, beat: Value) -> Value:
-    """Whether one of the `words` of a row's `beat` lies outside its input's trained range."""
-    columns, one, beyond = geometry.inputs_per_cycle, geometry.format.one, []
+def out_of_range(
+    m: Module, geometry: Geometry, quantised: Quantised, words: Value, beat: Value, loaded: Any
+) -> Value:
+    """Whether one of the `words` of a row's `beat` lies outside its input's trained range.
+
+    In a core with a load port, the `loaded` settings hold that range.
+    """
+    if loaded is None:
+        lows, highs = _fixed_range(geometry, quantised, beat)
+    else:
+        m.d.comb += loaded.beat.eq(beat)
+        lows, highs = loaded.lows, loaded.highs
+    columns = zip(beat_layout(geometry)(words), lows, highs, strict=True)
+    return Cat(below(word, low) | below(high, word) for word, low, high in columns).any()
+
+
+def _fixed_range(geometry: Geometry, quantised: Quantised, beat: Value) -> list[list[Value]]:
+    columns, one, word = geometry.inputs_per_cycle, geometry.format.one, signed(geometry.bits)
     lows, highs = quantised.trained_range.tolist()
     # Fields past the row's end may hold anything.
-    lows, highs = lows + [-one - 1] * columns, highs + [one] * columns
-    for column, word in enumerate(beat_layout(geometry)(words)):
-        low, high = (
-            constant_at(beat, ends[column::columns][: geometry.beats], word.shape())
-            for ends in (lows, highs)
-        )
-        beyond.append(below(word, low) | below(high, word))
-    return Cat(beyond).any()
+    return [
+        [constant_at(beat, ends[c::columns][: geometry.beats], word) for c in range(columns)]
+        for ends in (lows + [-one - 1] * columns, highs + [one] * columns)
+    ]
 
 
 def winner(m: Module, geometry: Geometry, output: Any) -> Value:

@@ -9,7 +9,7 @@ from rbfhil.sim.gates.netlist import Cell, Netlist, Nets
 PARTS = {
     "tables": r"\b(coarse|correction)",
     "lanes": r"\blane_\d",
-    "ports": r"^([sm]_axis_|aresetn|alarm)",
+    "ports": r"^([sm]_axi[sl]_|aresetn|alarm)",
     "buffers": r"\b(buffer|queue|tags)\b|[._]z(_held)?\b",
     "adder": r"\b(products|sums|running_sum|total|rounded|output\b)|bias",
     "control": "",

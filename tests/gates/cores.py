@@ -35,7 +35,7 @@ def core_of(network, x, y, family="ice40", bits=16, **options):
     with TemporaryDirectory() as folder:
         core = export_core(network, folder, bits=bits, rows=1, max_rounding=1e9, **options)
         verilog = core.verilog.read_text()
-    kind = options.get("fault_registers", False), core.protect
+    kind = options.get("fault_registers", False), core.protect, core.words is not None
     design = stream_design(campaign.quantised, core.lanes, core.inputs_per_cycle, *kind)
     return Core(campaign, design, verilog, synthesise(verilog, core.module, family))
 

@@ -1,0 +1,34 @@
+"""What the host of a loadable core must know: the port's map, and the network's words."""
+
+from string import ascii_letters, digits
+from typing import Any
+
+from rbfhil.hdl.loading import register_map
+from rbfhil.hdl.loading.contents import Contents
+from rbfhil.hdl.loading.register_map import FIRST_WORD, REGISTER_BYTES, PortRegister
+
+#: These stand for themselves in a C string, and can neither start a trigraph nor end a comment.
+_PLAIN = frozenset((ascii_letters + digits + " _-+.,:;=()[]<>").encode())
+
+
+def c_string(text: str | None) -> str:
+    """A user's name as a C literal of its UTF-8 bytes. An octal escape ends after three digits."""
+    if text is None:
+        return "NULL"
+    encoded = text.encode(errors="backslashreplace")
+    return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in encoded) + '"'
+
+
+def words_document(contents: Contents) -> dict[str, Any]:
+    """A network as the port takes it."""
+    shape = {register.name: value for register, value in contents.shape.items()}
+    return {"shape": shape, "checksum": contents.checksum, "words": contents.words}
+
+
+def port_facts() -> dict[str, Any]:
+    """The map for the templates, with addresses in bytes."""
+    return {
+        "map": register_map,
+        "addresses": {register.name: REGISTER_BYTES * register.value for register in PortRegister},
+        "first_word": REGISTER_BYTES * FIRST_WORD,
+    }

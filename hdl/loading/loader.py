@@ -1,0 +1,156 @@
+"""The load port's registers, and the rule that a core takes rows only with a whole network."""
+
+from typing import Any
+
+from amaranth import Const, Module, Mux, ResetSignal, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.lib.arithmetic import below
+from rbfhil.hdl.loading.contents import Contents
+from rbfhil.hdl.loading.image import image_signature
+from rbfhil.hdl.loading.lite import HANDSHAKES, REPLY, LitePort, request_layout
+from rbfhil.hdl.loading.register_map import (
+    FIRST_WORD,
+    MAGIC,
+    REGISTER_BYTES,
+    STATUS,
+    PortRegister,
+    address_bits,
+)
+from rbfhil.hdl.loading.settings import Settings, settings_signature
+from rbfhil.hdl.registers import DATA_BITS
+
+#: The image is `whole` from a commit that passes until the next write. The datapath stays `intact`
+#: for longer, until a commit has waited for its rows. A commit is `busy` throughout, and ends by
+#: `copying` the image and `judging` its checksum.
+_PROGRESS = data.StructLayout(dict.fromkeys(("whole", "intact", "busy", "copying", "judging"), 1))
+#: What the loaders of several channels must agree on.
+LOADER_STATE = data.StructLayout({"port": HANDSHAKES, "progress": _PROGRESS})
+
+#: Between a loader and the rows of its core.
+ROWS = wiring.Signature(
+    {
+        # A part of a row has come; a row is being taken or computed; anything is inside the core.
+        "begun": In(1),
+        "moving": In(1),
+        "occupied": In(1),
+        # The core may take a transfer; the row that has begun will end under another network.
+        "admit": Out(1),
+        "torn": Out(1),
+    }
+)
+
+
+class Loader(wiring.Component):
+    """Serves the host's `request` from the `image`, and holds back `rows` while that is not whole.
+
+    No step waits for either stream, so a commit ends within `commit_cycles`. The loader acts on
+    `now`, which is its `own` state or a vote on that. Its other registers last for one read or one
+    commit, whose outcome goes through that vote too.
+    """
+
+    def __init__(
+        self, geometry: Geometry, contents: Contents, commit_cycles: int, checks_range: bool
+    ) -> None:
+        self._contents, self._commit_cycles = contents, commit_cycles
+        self._settings = Settings(geometry, contents, checks_range)
+        self._address_bits = address_bits(len(contents.words))
+        ports = {"request": In(request_layout(self._address_bits)), "reply": Out(REPLY)}
+        ports |= {"image": Out(image_signature(contents)), "rows": Out(ROWS)}
+        ports |= {"settings": Out(settings_signature(geometry))}
+        ports |= {"alarm": In(1), "failed": In(STATUS["failed"].width)}
+        ports |= {"corrections": In(DATA_BITS), "own": Out(LOADER_STATE), "now": In(LOADER_STATE)}
+        super().__init__(ports)
+
+    def elaborate(self, platform: object) -> Module:
+        m, image, request, now = Module(), self.image, self.request, self.now.progress
+        m.submodules.port = port = LitePort(self._address_bits)
+        m.submodules.settings = settings = self._settings
+        wiring.connect(m, settings.values, wiring.flipped(self.settings))
+
+        to_write, to_read = (_register_at(each) for each in (request.awaddr, request.araddr))
+        to_word, to_commit = self._is_word(to_write), to_write == PortRegister.commit.value
+        written = port.write & port.write_ok
+        m.d.comb += [
+            port.request.eq(request),
+            self.reply.eq(port.reply),
+            port.now.eq(self.now.port),
+            self.own.port.eq(port.own),
+            port.may_write.eq(image.free & ~image.turn_to_read),
+            port.may_read.eq(image.free & image.turn_to_read),
+            port.write_ok.eq((to_word | to_commit) & request.wstrb.all() & ~now.busy),
+            image.index.eq(Mux(image.turn_to_read, to_read, to_write) - FIRST_WORD),
+            image.read.eq(port.read & self._is_word(to_read)),
+            image.write.eq(written & to_word),
+            image.new_word.eq(request.wdata),
+            image.copying.eq(now.copying),
+            image.whole.eq(now.whole),
+            settings.write.eq(image.take_setting),
+            settings.number.eq(image.setting),
+            settings.word.eq(image.word),
+            self.rows.admit.eq(now.whole | now.intact & self.rows.begun),
+            self.rows.torn.eq(~now.intact & self.rows.begun),
+        ]
+        self._answer_reads(m, port, to_read)
+        self._follow_the_load(m, written, written & to_commit)
+        return m
+
+    def _is_word(self, register: Value) -> Value:
+        first, last = (
+            Const(FIRST_WORD + n, len(register)) for n in (0, len(self._contents.words) - 1)
+        )
+        return ~below(register, first) & ~below(last, register)
+
+    def _answer_reads(self, m: Module, port: LitePort, register: Value) -> None:
+        status, now = Signal(STATUS), self.now.progress
+        m.d.comb += [status.whole.eq(now.whole), status.busy.eq(now.busy)]
+        m.d.comb += [status.alarm.eq(self.alarm), status.failed.eq(self.failed)]
+        m.d.comb += status.occupied.eq(self.rows.occupied)
+        readable: dict[PortRegister, Any] = {
+            PortRegister.magic: MAGIC,
+            **self._contents.shape,
+            PortRegister.word_count: len(self._contents.words),
+            PortRegister.commit_cycles: self._commit_cycles,
+            PortRegister.status: status,
+            PortRegister.corrections: self.corrections,
+        }
+        with m.If(self._is_word(register)):
+            m.d.comb += [port.read_data.eq(self.image.word), port.read_ok.eq(1)]
+        for each, value in readable.items():
+            with m.Elif(register == each.value):
+                m.d.comb += [port.read_data.eq(value), port.read_ok.eq(1)]
+
+    def _follow_the_load(self, m: Module, written: Value, commit: Value) -> None:
+        image, now = self.image, self.now.progress
+        # A reset does not bring the old words back, so it must not make them whole.
+        own = Signal(_PROGRESS, init={"whole": 1, "intact": 1}, reset_less=True, name="progress")
+        claimed = Signal(DATA_BITS, reset_less=True)
+        m.submodules.checksum = checksum = self._contents.crc.create()
+        m.d.comb += [
+            self.own.progress.eq(own),
+            checksum.start.eq(~now.copying),
+            checksum.valid.eq(now.copying & image.passing),
+            checksum.data.eq(image.word),
+        ]
+        m.d.sync += [own.eq(now), own.judging.eq(0)]
+        with m.If(written):
+            m.d.sync += own.whole.eq(0)
+        with m.If(commit):
+            m.d.sync += [own.busy.eq(1), claimed.eq(self.request.wdata)]
+        with m.If(now.judging):
+            passed = checksum.crc == claimed
+            m.d.sync += [own.whole.eq(passed), own.intact.eq(passed), own.busy.eq(0)]
+        with m.Elif(now.copying):
+            m.d.sync += [own.copying.eq(~image.at_end), own.judging.eq(image.at_end)]
+        with m.Elif(now.busy & now.intact):
+            m.d.sync += own.intact.eq(self.rows.moving)
+        with m.Elif(now.busy):
+            m.d.sync += own.copying.eq(image.at_start)
+        with m.If(ResetSignal()):
+            m.d.sync += [own.busy.eq(0), own.copying.eq(0), own.judging.eq(0)]
+
+
+def _register_at(address: Value) -> Value:
+    return address[(REGISTER_BYTES - 1).bit_length() :]
