@@ -2,6 +2,14 @@
 
 import subprocess
 
+#: Names of columns and classes that must stay text in every exported file.
+HOSTILE = (
+    "a\nendmodule `define X */ /* verilator lint_off X */",
+    "<script>| `x` {{ 7 * 7 }} \\",
+    "Größe\u2028\r\x00 --> 温度",
+    "Größe (m²)",
+)
+
 
 def simulate(core, *flags, sources=()):
     """The finished `vvp` process."""

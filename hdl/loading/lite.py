@@ -71,7 +71,8 @@ class LitePort(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         request, reply, now, own = self.request, self.reply, self.now, self.own
-        word, read_failed, running = Signal(DATA_BITS), Signal(), ~ResetSignal()
+        word, read_failed = Signal(DATA_BITS, name="word"), Signal(name="read_failed")
+        running = ~ResetSignal()
         offered = request.awvalid & request.wvalid
         m.d.comb += [
             self.write.eq(offered & self.may_write & ~now.wready & ~now.bvalid),

@@ -8,19 +8,12 @@ from pathlib import Path
 import cli_runner
 import numpy as np
 import pytest
-from exported import assert_passes
+from exported import HOSTILE, assert_passes
 from networks import random_case
 from paper_values import paper_network
 
 import rbfhil
 from rbfhil import InputError, export_core
-
-HOSTILE = (
-    "a\nendmodule `define X */ /* verilator lint_off X */",
-    "<script>| `x` {{ 7 * 7 }} \\",
-    "Größe\u2028\r\x00 --> 温度",
-    "Größe (m²)",
-)
 
 
 def contents(folder):

@@ -21,11 +21,17 @@ pytestmark = pytest.mark.slow
 UPSETS, LASTING = ("flip-flop", "memory"), ("lut", "stuck-at")
 each_family = pytest.mark.parametrize("family", ["ice40", "ecp5"])
 
+each_port = pytest.mark.parametrize("loadable", [False, True], ids=["fixed", "loadable"])
+
+
+def small(protect, family="ice40", loadable=False):
+    return _synthesised(protect, family, loadable)
+
 
 @cache
-def small(protect, family="ice40"):
+def _synthesised(protect, family, loadable):
     case = random_case(3, inputs=2, outputs=3, groups=3, rows=6, classifier=True, most_copies=1)
-    return core_of(*case, family, bits=9, lanes=2, protect=protect)
+    return core_of(*case, family, bits=9, lanes=2, protect=protect, loadable=loadable)
 
 
 @cache
@@ -41,17 +47,33 @@ def cross_section(job, measure):
 @pytest.mark.parametrize(
     ("family", "ready"), [("ice40", (True,)), ("ecp5", (True, False, False, True, False))]
 )
-def test_an_upset_is_masked_or_announced(family, ready):
-    plain, detect, correct = (small(p, family).job(ready=ready) for p in PROTECTIONS)
+@each_port
+def test_an_upset_is_masked_or_announced(family, ready, loadable):
+    plain, detect, correct = (small(p, family, loadable).job(ready=ready) for p in PROTECTIONS)
     for kind in UPSETS:
         assert silent(sample(plain, kind)).any()
         assert not silent(sample(detect, kind)).any()
         assert (sample(correct, kind)["outcome"] == Outcome.MASKED).all()
 
 
+@pytest.mark.parametrize("protect", ["detect", "correct"])
+def test_every_upset_of_an_idle_load_port_is_masked_or_announced(protect):
+    job = small(protect, "ice40", True).job()
+    for kind in UPSETS:
+        known = job.circuit.sites[kind]
+        sites = [s for s in range(len(known)) if re.search("loader|copier|healer", known.name(s))]
+        assert len(sites) > 300
+        cycles = np.random.default_rng(0).choice(job.window, len(sites))
+        grades = job.grade(Faults(kind, np.array(sites), cycles))
+        unannounced = inexact(grades) & (grades["outcome"] != Outcome.FLAGGED)
+        assert not unannounced.any()
+        assert protect == "detect" or (grades["outcome"] == Outcome.MASKED).all()
+
+
 @each_family
-def test_few_lasting_faults_are_silent_or_get_past_the_vote(family):
-    plain, detect, correct = (small(protect, family).job() for protect in PROTECTIONS)
+@each_port
+def test_few_lasting_faults_are_silent_or_get_past_the_vote(family, loadable):
+    plain, detect, correct = (small(protect, family, loadable).job() for protect in PROTECTIONS)
     unprotected = cross_section(plain, silent)
     assert cross_section(detect, silent) <= unprotected / 100
     assert cross_section(correct, silent) <= unprotected / 100
@@ -70,8 +92,9 @@ def test_the_protection_falls_short_if_synthesis_may_merge_the_copies(protect):
 
 
 @pytest.mark.parametrize("kind", UPSETS)
-def test_upsets_do_not_pile_up_in_the_netlist(kind):
-    core = small("correct")
+@each_port
+def test_upsets_do_not_pile_up_in_the_netlist(kind, loadable):
+    core = small("correct", "ice40", loadable)
     grades = successive_upsets(core.job(), kind, 20, core.design.healing_cycles, runs=500)
     assert (grades["outcome"] == Outcome.MASKED).all()
 

@@ -1,0 +1,285 @@
+"""cocotb tests of a core that was exported for the network `first`. They share one simulation."""
+
+import ctypes
+
+import cocotb
+import numpy as np
+from cocotb.task import bridge, resume
+from cocotb.triggers import FallingEdge, RisingEdge
+from cocotbext.axi import AxiResp
+from loading.host import (
+    BEATS,
+    COMMIT_CYCLES,
+    FIRST_WORD,
+    FOLDER,
+    PROTECT,
+    REGISTERS,
+    SETTLE,
+    Export,
+    Host,
+)
+
+FIRST, SECOND, REPAIRED, OTHER_SHAPE = map(Export, ("first", "second", "repaired", "other_shape"))
+scenario = cocotb.test(timeout_time=5, timeout_unit="ms")
+
+
+async def running(dut, export=None):
+    host = Host(dut)
+    await host.reset()
+    if export:
+        await host.load(export)
+    return host
+
+
+@scenario
+async def the_core_starts_with_its_own_network(dut):
+    host = await running(dut)
+    assert await host.read(FIRST_WORD, len(FIRST.words)) == FIRST.words
+    assert {name: (await host.read(REGISTERS[name]))[0] for name in FIRST.shape} == FIRST.shape
+    assert await host.status("whole")
+    await host.assert_runs(FIRST)
+
+
+@scenario
+async def a_second_network_loads_into_the_running_core(dut):
+    host = await running(dut, FIRST)
+    host.stall_the_bus()
+    host.stall(host.sink)
+    host.send(z := host.rows(80, FIRST))
+    answers = await host.receive(5)
+    assert await host.status("occupied")
+    await host.write(FIRST_WORD, SECOND.words[0])
+    await host.cycles(SETTLE)
+    old = len(z) - host.source.count() - 1  # the source holds one more row on offer
+    assert 5 < old < 60
+    await host.load(SECOND)
+    assert await host.read(FIRST_WORD, len(SECOND.words)) == SECOND.words
+    answers += await host.receive(len(z) - 5)
+    assert answers == FIRST.answers(z[:old]) + SECOND.answers(z[old:])
+    # Healing has come round by now, and must have kept the new network.
+    await host.cycles(COMMIT_CYCLES)
+    await host.assert_runs(SECOND, 20)
+    await host.assert_no_fault_was_seen()
+
+
+@scenario
+async def a_repaired_network_loads(dut):
+    host = await running(dut, REPAIRED)
+    await host.assert_runs(REPAIRED)
+
+
+@scenario
+async def a_commit_in_a_full_stream_spoils_no_row(dut):
+    host = await running(dut, FIRST)
+    for delay in range(BEATS + 1):
+        host.send(z := host.rows(30, FIRST))
+        await host.cycles(20 + delay)
+        assert await host.commit(FIRST.checksum)
+        assert await host.receive(len(z)) == FIRST.answers(z)
+    await host.assert_no_fault_was_seen()
+
+
+@scenario
+async def a_load_does_not_wait_for_a_stalled_sink(dut):
+    host = await running(dut, FIRST)
+    host.sink.pause = True
+    host.send(z := host.rows(50, FIRST))
+    await host.cycles(3 * SETTLE)
+    old = len(z) - host.source.count() - 1
+    await host.load(SECOND)
+    assert await host.status("occupied")
+    host.sink.pause = False
+    assert await host.receive(len(z)) == FIRST.answers(z[:old]) + SECOND.answers(z[old:])
+    assert not await host.status("occupied")
+
+
+async def begin_a_row(host, row):
+    host.send([row])
+    await RisingEdge(host.dut.s_axis_tvalid)
+    host.source.pause = True
+    await host.cycles(10)
+    assert await host.status("occupied")
+
+
+@cocotb.skipif(BEATS == 1)
+@scenario
+async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
+    host = await running(dut, FIRST)
+    z = host.rows(2, FIRST)
+    await begin_a_row(host, z[0])
+    await host.write(FIRST_WORD, *SECOND.words)
+    await host.cycles(COMMIT_CYCLES)
+    host.source.pause = False
+    assert await host.receive(1) == FIRST.answers(z[:1])
+    assert await host.commit(SECOND.checksum)
+
+    await begin_a_row(host, z[1])
+    await host.write(FIRST_WORD, *FIRST.words)
+    assert not await host.commit(SECOND.checksum)
+    host.source.pause = False
+    await host.cycles(SETTLE)
+    assert host.sink.empty()
+    assert await host.commit(FIRST.checksum)
+    assert (await host.receive(1))[0].bad_row
+    await host.assert_runs(FIRST)
+    await host.assert_no_fault_was_seen()
+
+
+async def assert_halted(host):
+    host.send(host.rows(1, SECOND))
+    await host.cycles(SETTLE)
+    assert host.sink.empty()
+    assert not await host.status("whole")
+    assert not await host.status("occupied")
+
+
+@scenario
+async def a_spoilt_load_is_never_whole(dut):
+    host = await running(dut)
+    words = SECOND.words
+    gap = next(n for n in range(9, len(words)) if FIRST.words[n] != words[n] != words[n + 1])
+    before, after = words[:gap], words[gap + 2 :]
+    assert len(OTHER_SHAPE.words) == len(words)
+    for written, checksum in (
+        ([], SECOND.checksum),
+        (words[:-1], SECOND.checksum),
+        (words[:-1], FIRST.checksum),
+        ([*before, FIRST.words[gap], words[gap + 1], *after], SECOND.checksum),
+        ([*before, words[gap + 1], *after], SECOND.checksum),
+        ([*before, words[gap + 1], words[gap], *after], SECOND.checksum),
+        ([words[0] ^ 1, *words[1:]], SECOND.checksum),
+        (words, SECOND.checksum ^ 2**31),
+        (OTHER_SHAPE.words, OTHER_SHAPE.checksum),
+    ):
+        await host.load(FIRST)
+        if written:
+            await host.write(FIRST_WORD, *written)
+        assert not await host.commit(checksum)
+        await assert_halted(host)
+        await host.assert_no_fault_was_seen()
+        await host.reset()
+    await host.load(SECOND)
+    await host.assert_runs(SECOND)
+
+
+@scenario
+async def a_reset_makes_no_network_whole_and_spoils_none(dut):
+    host = await running(dut, FIRST)
+    await host.write(FIRST_WORD, *SECOND.words[:10])
+    await host.reset()
+    await assert_halted(host)
+    await host.reset()
+    outcomes = set()
+    for number, delay in enumerate(np.linspace(1, COMMIT_CYCLES, 12).astype(int).tolist()):
+        export = (SECOND, FIRST)[number % 2]
+        await host.write(FIRST_WORD, *export.words)
+        await host.write(REGISTERS["commit"], export.checksum)
+        await host.cycles(delay)
+        await host.reset()
+        outcomes.add(whole := await host.status("whole"))
+        if not whole:
+            await assert_halted(host)
+            await host.reset()
+            assert await host.commit(export.checksum)
+        await host.assert_runs(export)
+        await host.assert_no_fault_was_seen()
+    assert outcomes == {0, 1}
+
+
+@scenario
+async def a_bad_access_is_refused_and_changes_nothing(dut):
+    host = await running(dut, FIRST)
+    past_the_end = FIRST_WORD + 4 * len(FIRST.words)
+    for address in (REGISTERS["commit"] + 4, FIRST_WORD - 4, past_the_end, 2**12 - 4):
+        await host.write(address, 1, response=AxiResp.SLVERR)
+        assert await host.read(address, response=AxiResp.SLVERR) == [0]
+    await host.write(REGISTERS["status"], 0, response=AxiResp.SLVERR)
+    await host.read(REGISTERS["commit"], response=AxiResp.SLVERR)
+    for address in (FIRST_WORD, REGISTERS["commit"]):
+        assert (await host.bus.write(address, b"\x01\x01\x01")).resp == AxiResp.SLVERR
+    assert await host.status("whole")
+
+    await host.write(REGISTERS["commit"], FIRST.checksum)
+    await host.write(past_the_end - 4, ~FIRST.words[-1] & 0xFF, response=AxiResp.SLVERR)
+    await host.write(REGISTERS["commit"], 0, response=AxiResp.SLVERR)
+    assert await host.read(FIRST_WORD, len(FIRST.words)) == FIRST.words
+    await host.assert_runs(FIRST)
+
+
+@scenario
+async def address_and_data_come_in_either_order_while_reads_go_on(dut):
+    host = await running(dut, FIRST)
+    for number, late in enumerate((host.bus.write_if.aw_channel, host.bus.write_if.w_channel)):
+        late.pause = True
+        writing = cocotb.start_soon(host.write(FIRST_WORD + 4 * number, 77 + number))
+        assert await host.read(FIRST_WORD + 4 * number, 3) == FIRST.words[number:][:3]
+        late.pause = False
+        await writing
+    writing = cocotb.start_soon(host.write(FIRST_WORD + 8, *SECOND.words[2:]))
+    while not writing.done():
+        assert await host.read(FIRST_WORD, 2) == [77, 78]
+    assert await host.read(FIRST_WORD, len(FIRST.words)) == [77, 78, *SECOND.words[2:]]
+
+
+@cocotb.skipif(PROTECT != "correct")
+@scenario
+async def a_word_is_read_and_written_wherever_the_healers_are(dut):
+    host = await running(dut)
+    host.stall_the_bus()
+    for word in range(250):
+        address = FIRST_WORD + 4 * int(host.random.integers(3))
+        await host.write(address, word)
+        assert await host.read(address) == [word]
+    await host.assert_no_fault_was_seen()
+
+
+@scenario
+async def the_c_loader_loads_and_refuses(dut):
+    host = await running(dut, FIRST)
+    firmware, flaw = ctypes.CDLL(str(FOLDER / "firmware.so")), {}
+    firmware.outcome.restype = ctypes.c_char_p
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_void_p)
+    def read(context, offset, place):
+        reply = resume(host.bus.read)(offset, 4)
+        ctypes.memmove(place, reply.data, 4)
+        return reply.resp
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_uint32)
+    def write(context, offset, value):
+        flawed = (value ^ flaw.get(offset, 0)).to_bytes(4, "little")
+        return resume(host.bus.write)(offset, flawed).resp
+
+    @bridge
+    def call(verb, export):
+        network = ctypes.c_void_p.in_dll(firmware, export.name)
+        return firmware.outcome(verb == "load", network, read, write).decode()
+
+    firmware.start()
+    assert await call("verify", FIRST) == "OK"
+    assert await call("verify", SECOND) == "DIFFERENT"
+    assert await call("load", OTHER_SHAPE) == "WRONG_SHAPE"
+    await host.assert_runs(FIRST)
+    flaw[FIRST_WORD + 8] = 1
+    assert await call("load", SECOND) == "NOT_WHOLE"
+    flaw.clear()
+    await host.write(REGISTERS["commit"], 0)  # which the loader must wait out
+    assert await call("load", SECOND) == "OK"
+    await host.assert_runs(SECOND)
+
+
+@cocotb.skipif(PROTECT == "none")
+@scenario
+async def the_status_shows_an_upset_in_the_image(dut):
+    host = await running(dut, FIRST)
+    channel = dut.body.channel_1
+    image = channel.healer.image if PROTECT == "correct" else channel.copier.image
+    word = image[len(image) - 1]
+    word.value = int(word.value) ^ 1
+    if PROTECT == "correct":
+        while not dut.failed.value:
+            await FallingEdge(dut.aclk)
+    assert await host.read(FIRST_WORD, len(FIRST.words)) == FIRST.words
+    seen = [await host.status("alarm"), await host.status("failed")]
+    seen += await host.read(REGISTERS["corrections"])
+    assert seen == ([0, 0b010, 1] if PROTECT == "correct" else [1, 0, 0])

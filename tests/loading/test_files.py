@@ -1,0 +1,184 @@
+"""The files of a loadable core: its words, its C headers and its testbench."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from cli_runner import assert_refused, rbfhil, write_rows
+from exported import HOSTILE, assert_passes, run, simulate
+from networks import random_case
+
+from rbfhil import Input, export_core
+
+OPTIONS = {"loadable": True, "rows": 2, "max_rounding": 1e9}
+STRICT = "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"
+NAMES = (*HOSTILE, 'a "b" ??/ \\', "??) %s \\x41 \x017")
+each_language = pytest.mark.parametrize(
+    "compiler", [("cc", "-std=c99"), ("c++", "-std=c++11", "-xc++")], ids=["C", "C++"]
+)
+
+
+def output_of(core, body, compiler=("cc", "-std=c99"), functions=""):
+    """Compile and run a program in which `net` is the core's network."""
+    folder = core.verilog.parent
+    (folder / "main.c").write_text(
+        f'#include <stdio.h>\n#include "{core.words_header.name}"\n{functions}\nint main(void) {{\n'
+        f"const struct rbfhil_network *net = {core.module}_network();\n{body}\nreturn 0;\n}}\n"
+    )
+    compiled = run([*compiler, *STRICT, "main.c", "-o", "main"], folder)
+    assert (compiled.returncode, compiled.stdout) == (0, "")
+    return run(["./main"], folder).stdout.split("\n")[:-1]
+
+
+@pytest.fixture(scope="module")
+def case():
+    return random_case(1, 3, 2, 3, 5)
+
+
+@pytest.fixture(scope="module")
+def core(case, tmp_path_factory):
+    # This name makes the network's function a namesake of its struct.
+    return export_core(case[0], tmp_path_factory.mktemp("core"), name="rbfhil", bits=13, **OPTIONS)
+
+
+def test_the_checksum_is_the_one_that_the_data_sheet_describes(core):
+    def crc_32_mpeg_2(bits):
+        crc = 2**32 - 1
+        for bit in bits:
+            crc = (crc << 1) % 2**32 ^ 0x04C11DB7 * (crc >> 31 ^ int(bit))
+        return crc
+
+    assert crc_32_mpeg_2("".join(f"{byte:08b}" for byte in b"123456789")) == 0x0376E6E7
+    document = json.loads(core.words.read_text())
+    shape = "".join(f"{value:032b}" for value in document["shape"].values())
+    checksum = crc_32_mpeg_2(shape + "".join(f"{word:013b}" for word in document["words"]))
+    assert document["checksum"] == checksum
+    assert f"`0x{checksum:08x}`" in core.data_sheet.read_text()
+
+
+@each_language
+def test_the_header_holds_the_words_and_scales_of_the_json_file(core, case, compiler):
+    document, row = json.loads(core.words.read_text()), case[1][0].tolist()
+    assert json.loads(core.scales.read_text()).items() <= document.items()
+    values = [*enumerate(row), (0, 1e30), (0, -1e30)]
+    body = 'for (uint32_t n = 0; n < net->word_count; n++) printf("%u\\n", net->words[n]);\n'
+    body += 'printf("%u\\n", net->checksum);'
+    body += "".join(f'printf("%d\\n", rbfhil_input_word(net, {n}, {v}));' for n, v in values)
+    body += 'printf("%.17g\\n", rbfhil_output_value(net, 1, -1000));'
+    *whole_numbers, output = output_of(core, body, compiler)
+    scaled = zip(row, document["inputs"], strict=True)
+    inputs = [round((value - column["offset"]) / column["step"]) for value, column in scaled]
+    wanted = [*document["words"], document["checksum"], *inputs, 2**12 - 1, -(2**12)]
+    assert list(map(int, whole_numbers)) == wanted
+    column = document["outputs"][1]
+    assert float(output) == pytest.approx(column["offset"] - 1000 * column["step"], rel=1e-14)
+
+
+@each_language
+def test_names_stay_plain_text(tmp_path, compiler):
+    network, _, _ = random_case(1, len(NAMES), len(NAMES), 2, 1, classifier=True)
+    inputs = tuple(Input(name, 0.5, 0.5, 0, 1, category=name) for name in NAMES)
+    core = export_core(replace(network, inputs=inputs, classes=NAMES), tmp_path, **OPTIONS)
+    show = 'static void show(const char *s) { while (*s) printf("%02x", *s++ & 255); puts(""); }'
+    places = "input_columns[%d].name", "input_columns[%d].category", "class_names[%d]"
+    body = "".join(f"show(net->{place % n});" for place in places for n in range(len(NAMES)))
+    printed = [bytes.fromhex(line).decode() for line in output_of(core, body, compiler, show)]
+    assert printed == [name.partition("\0")[0] for name in NAMES] * len(places)
+
+
+MOCK = """
+static uint32_t registers[64], writes;
+static int broken;
+static int get(void *c, uint32_t at, uint32_t *value) { *value = registers[at / 4]; return !!c; }
+static int put(void *c, uint32_t at, uint32_t value) { (void)c, (void)at, (void)value; writes++;
+    return broken; }
+"""
+SOUND = """
+const uint32_t sound[] = {RBFHIL_MAGIC, net->version, net->bits, net->units, net->inputs,
+    net->outputs, net->classes, net->word_count, 10, RBFHIL_STATUS_WHOLE};
+struct rbfhil_bus bus = {get, put, NULL};
+for (int n = 0; n < 10; n++) registers[n] = sound[n];
+"""
+
+
+@pytest.mark.parametrize(
+    ("flaw", "result", "writes"),
+    [
+        ("", "OK", True),
+        ("bus.context = &bus;", "BUS_ERROR", False),
+        ("broken = 1;", "BUS_ERROR", True),
+        ("registers[0] = 0;", "NO_CORE", False),
+        *((f"registers[{n}]++;", "WRONG_SHAPE", False) for n in range(1, 8)),
+        ("registers[9] = RBFHIL_STATUS_BUSY;", "TIMEOUT", False),
+        ("registers[9] |= RBFHIL_STATUS_ALARM;", "ALARM", True),
+    ],
+)
+def test_the_loader_says_what_went_wrong(core, flaw, result, writes):
+    body = f'{SOUND} {flaw} printf("%d\\n", rbfhil_load(&bus, net) == RBFHIL_{result});'
+    printed = output_of(core, body + 'printf("%d\\n", writes > 0);', functions=MOCK)
+    assert printed == ["1", f"{writes:d}"]
+
+
+@pytest.mark.parametrize("protect", ["none", "detect", "correct"])
+def test_the_testbench_passes_and_loads(tmp_path, protect):
+    network, _, _ = random_case(5, 5, 3, 3, 1, classifier=True, most_copies=2)
+    shape = {"bits": 9, "lanes": 2, "inputs_per_cycle": 2}
+    assert "loaded: " in assert_passes(
+        export_core(network, tmp_path, protect=protect, **shape, **OPTIONS)
+    )
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [
+        ("wdata(s_axil_wdata)", "wdata(s_axil_wdata & ~32'd4)"),
+        ("awvalid(s_axil_awvalid)", "awvalid(1'b0)"),
+        ("bready(s_axil_bready)", "bready(1'b0)"),
+    ],
+)
+def test_the_testbench_fails_a_damaged_port(core, sound, damaged):
+    path = core.verilog.with_name("damaged.v")
+    path.write_text(core.verilog.read_text().replace(sound, damaged, 1))
+    finished = simulate(replace(core, verilog=path))
+    assert (finished.returncode, "FAIL" in finished.stdout) == (1, True)
+
+
+def test_the_command_writes_three_more_files_and_refuses_fault_registers(tmp_path, case):
+    case[0].save(tmp_path / "net.json")
+    command = "export", tmp_path / "net.json", "-o", tmp_path / "core", "--json"
+    refused = rbfhil(*command, "--loadable", "--fault-registers")
+    assert_refused(refused, "--fault-registers", "--loadable")
+    fixed, loadable = (json.loads(rbfhil(*command, *more).stdout) for more in ([], ["--loadable"]))
+    assert loadable.keys() - fixed.keys() == {"port_header", "words_header", "words"}
+    assert fixed.items() <= loadable.items()
+    assert rbfhil(*command, "--loadable").exit_code == 0, "Its own files are not in its way."
+
+
+@pytest.mark.slow
+def test_assess_takes_the_core_with_its_port(tmp_path):
+    network, x, y = random_case(0, 1, 1, 2, 4, most_copies=1)
+    network.save(tmp_path / "net.json")
+    files = tmp_path / "net.json", write_rows(tmp_path / "rows.csv", network, x, y)
+    options = "--bits", 9, "--max-rounding", 10, "--injections", 50, "--jobs", 1, "--json"
+    fixed, loadable = (
+        json.loads(rbfhil("assess", *files, *options, *more).stdout)
+        for more in ([], ["--loadable"])
+    )
+    assert (fixed["loadable"], loadable["loadable"]) == (False, True)
+    assert loadable["resources"]["flip_flops"] > fixed["resources"]["flip_flops"] + 2 * 32
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protect", ["none", "detect", "correct"])
+@pytest.mark.parametrize("seed", range(3))
+def test_random_shapes_lint_cleanly_and_pass(tmp_path, protect, seed):
+    numbers = np.random.default_rng(seed).integers((1, 1, 1, 1, 1, 8), (8, 5, 5, 5, 4, 15))
+    inputs, outputs, groups, lanes, columns, bits = numbers.tolist()
+    network, _, _ = random_case(seed, inputs if seed else 1, outputs, groups, 1, seed == 1)
+    shape = {"lanes": lanes, "inputs_per_cycle": columns, "bits": bits}
+    core = export_core(network, tmp_path, protect=protect, **shape, **OPTIONS)
+    linted = run(["verilator", "--lint-only", "-Wall", core.verilog.name], tmp_path)
+    assert linted.returncode == 0, linted.stdout
+    assert core.verilog.read_text().count("lint_off") == 3
+    assert_passes(core, "-g2012")
