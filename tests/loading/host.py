@@ -37,6 +37,7 @@ COMMIT_CYCLES = int(re.search(r"takes at most (\d+) cycles", SHEET)[1])
 BEATS = int(re.search(r"A row is (\d+) transfer", SHEET)[1])
 COLUMNS, FIELD_BITS = map(int, re.search(r"(\d+) signed field\(s\) of (\d+)", SHEET).groups())
 PROTECT = re.search(r"\| Protection \| `(\w+)`", SHEET)[1]
+SWEEP_CYCLES = int(re.search(r"once in (\d+) cycles", SHEET)[1]) if PROTECT == "correct" else 1
 #: Longer than any of these small cores takes to answer a row.
 SETTLE = 120
 

@@ -15,6 +15,7 @@ from loading.host import (
     PROTECT,
     REGISTERS,
     SETTLE,
+    SWEEP_CYCLES,
     Export,
     Host,
 )
@@ -123,6 +124,31 @@ async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
     assert (await host.receive(1))[0].bad_row
     await host.assert_runs(FIRST)
     await host.assert_no_fault_was_seen()
+
+
+@cocotb.skipif(BEATS == 1)
+@scenario
+async def a_row_that_ends_just_as_the_commit_comes_meets_no_new_word(dut):
+    host = await running(dut)
+    marked = []
+    for delay in range(12):
+        await host.load(FIRST)
+        # A commit ends with a sweep of the healers, so they are about to copy this long before.
+        about_to_copy = host.cycle - 2 * len(FIRST.words) - 16
+        await begin_a_row(host, *(z := host.rows(1, FIRST)))
+        await host.write(FIRST_WORD, *SECOND.words)
+        await host.cycles(1 + int(about_to_copy - host.cycle) % SWEEP_CYCLES)
+        host.bus.write_if.w_channel.pause = True
+        committing = cocotb.start_soon(host.commit(SECOND.checksum))
+        for cycle in range(12):
+            host.source.pause, host.bus.write_if.w_channel.pause = cycle < delay, cycle < 3
+            await host.cycles(1)
+        assert await committing
+        answers = await host.receive(1)
+        marked.append(answers[0].bad_row)
+        assert marked[-1] or answers == FIRST.answers(z)
+    assert marked == sorted(marked)
+    assert set(marked) == {0, 1}
 
 
 async def assert_halted(host):

@@ -1,7 +1,9 @@
 """The files of a loadable core: its words, its C headers and its testbench."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +87,15 @@ def test_names_stay_plain_text(tmp_path, compiler):
     body = "".join(f"show(net->{place % n});" for place in places for n in range(len(NAMES)))
     printed = [bytes.fromhex(line).decode() for line in output_of(core, body, compiler, show)]
     assert printed == [name.partition("\0")[0] for name in NAMES] * len(places)
+
+
+@each_language
+def test_the_manuals_example_compiles(tmp_path, case, compiler):
+    export_core(case[0], tmp_path / "retrained", name="retrained", **OPTIONS)
+    manual = (Path(__file__).parents[2] / "docs/loading.md").read_text()
+    (tmp_path / "update.c").write_text(re.search(r"```c\n(.*?)```", manual, re.S)[1])
+    compiled = run([*compiler, *STRICT, "-c", "update.c"], tmp_path)
+    assert (compiled.returncode, compiled.stdout) == (0, "")
 
 
 MOCK = """

@@ -17,10 +17,10 @@ HERE = Path(__file__).parent
 LOOSE = {"max_rounding": 1e9}
 
 
-def networks(inputs, outputs, classifier, bits):
-    first, x, y = random_case(1, inputs, outputs, 2, 60, classifier)
+def networks(inputs, outputs, bits):
+    first, x, _ = random_case(1, inputs, outputs, 2, 60)
     first = replace(first, copies=np.array([2, 1]))
-    second, _, _ = random_case(2, inputs, outputs, 3, 1, classifier, most_copies=1)
+    second, _, _ = random_case(2, inputs, outputs, 3, 1, most_copies=1)
     narrow = [replace(c, min=c.offset - c.scale / (1 + n)) for n, c in enumerate(second.inputs)]
     second = replace(second, inputs=tuple(narrow), weights=np.sign(second.weights))
     second = replace(second, bias=np.full(outputs, 2.9))
@@ -35,7 +35,7 @@ def networks(inputs, outputs, classifier, bits):
 
 
 def simulate(folder, simulator, module, protect, inputs, outputs, bits, **options):
-    for name, network in networks(inputs, outputs, False, bits).items():
+    for name, network in networks(inputs, outputs, bits).items():
         network.save(folder / f"{name}.json")
         # Only the first is a core here. The others' words must suit it, whatever their options.
         own = {"protect": protect, **options} if name == "first" else {"lanes": 1}

@@ -122,7 +122,6 @@ def test_verilator_finds_no_lint(tmp_path, protect, shape):
     [
         ("correct", {"inputs": 1, "groups": 12, "bits": 16, "rows": 12}),
         ("correct", {"inputs": 1, "groups": 12, "bits": 10, "loadable": True}),
-        # So many inputs that their trained range is worth a block RAM.
         ("detect", {"inputs": 14, "groups": 1, "bits": 10, "loadable": True}),
     ],
 )
