@@ -36,7 +36,6 @@ def assess(
     campaign: Campaign,
     family: str = "ice40",
     *,
-    protect: str = "none",
     loadable: bool = False,
     faults: Sequence[str] | None = None,
     injections: int | None = None,
@@ -52,10 +51,9 @@ def assess(
     """Export and synthesise the network's core, and inject faults into all of its cells.
 
     Args:
-        campaign: Gives the network, the rows, `seed`, `tolerance`, `bits` and `lanes`. Its kind
-            of fault and its rates do not matter.
+        campaign: Gives the network, the rows, `seed`, `tolerance`, `bits`, `lanes` and `protect`.
+            Its kind of fault and its rates do not matter.
         family: "ice40" or "ecp5".
-        protect: "none", "detect" or "correct", as for `export_core`.
         loadable: As for `export_core`. The load port stays idle while faults strike.
         faults: Only these of the classes "flip-flop", "memory", "lut" and "stuck-at".
         injections: The most faults of each class. By default, as many as fit `seconds`.
@@ -80,7 +78,7 @@ def assess(
     refuse_overwriting([csv, checkpoint], [])
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
-        core = {"protect": protect, "loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
+        core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
         subject = Subject.of(campaign, family, rows, **core)
         counts = _counts(subject, kinds, injections, seconds)
         underway = Underway(subject, counts, csv, checkpoint)
@@ -108,7 +106,6 @@ def replay_fault(
     waves: StrPath,
     family: str = "ice40",
     *,
-    protect: str = "none",
     loadable: bool = False,
     rows: int | None = None,
     inputs_per_cycle: int = 1,
@@ -121,7 +118,6 @@ def replay_fault(
         injection: The fault's number, from the list of faults or of the worst sites.
         waves: The VCD file to write. It shows the sound core beside the faulty one.
         family: As for `assess`.
-        protect: As for `assess`.
         loadable: As for `assess`.
         rows: As for `assess`.
         inputs_per_cycle: As for `assess`.
@@ -132,7 +128,7 @@ def replay_fault(
     from rbfhil.sim.gates.waveform import replay
 
     _checked_classes(fault_class)
-    core = {"protect": protect, "loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
+    core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
     subject = Subject.of(campaign, family, rows, **core)
     job = subject.job
     injection = whole_number("injection", injection, 0, job.population(fault_class) - 1)
@@ -173,7 +169,6 @@ def _assessment(subject: Subject, underway: Underway) -> Assessment:
     return Assessment(
         subject.campaign,
         subject.netlist.family,
-        design.protection,
         job.circuit.resources,
         design.geometry.lanes,
         design.row_cycles,

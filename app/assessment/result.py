@@ -17,7 +17,6 @@ class Assessment:
     Args:
         campaign: The network, its data, and the settings that were used.
         family: The family of FPGAs that the core was synthesised for.
-        protection: What the core does about its own faults. Its `name` is the `protect` given.
         resources: Its `luts`, `flip_flops`, `block_rams`, `distributed_rams` and `dsps`.
         lanes: The lanes of a datapath.
         cycles_per_row: The clock cycles between two answers.
@@ -29,13 +28,17 @@ class Assessment:
 
     campaign: Campaign
     family: str
-    protection: Protection
     resources: Resources
     lanes: int
     cycles_per_row: int
     rows: int
     classes: dict[str, ClassFigures]
     loadable: bool = False
+
+    @property
+    def protection(self) -> Protection:
+        """What the core does about its own faults."""
+        return self.campaign.protection
 
     def failure_rate(
         self,

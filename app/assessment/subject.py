@@ -44,6 +44,7 @@ class Subject:
                 f"assessed with up to {MOST_WORDS:,}."
             )
         campaign = replace(campaign.without_faults(), drift_headroom=None)
+        core["protect"] = campaign.protect
         design = stream_design(campaign.quantised, campaign.lanes, **core)
         if rows is None:
             rows = int(np.clip(_PASS_CYCLES // design.row_cycles, *_USUAL_ROWS))

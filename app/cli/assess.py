@@ -90,7 +90,7 @@ def command(
 
     if (replay is None) != (waves is None) or (replay and (csv or requirement)):
         raise InputError("--replay and --waves go together, and without --csv or a requirement.")
-    of_the_core = "family", "protect", "loadable", "rows", "inputs_per_cycle"
+    of_the_core = "family", "loadable", "rows", "inputs_per_cycle"
     core = {name: settings.pop(name) for name in of_the_core}
     work = {n: settings.pop(n) for n in ("faults", "injections", "seconds", "jobs", "scheduler")}
     if environment_of(upset_rate, scrub, clock_mhz) and work["faults"]:

@@ -123,9 +123,7 @@ class WholeCore:
     def assessment(self, campaign: Campaign, jobs: int | None) -> Assessment | None:
         if not self.is_assessed(campaign):
             return None
-        return assess(
-            campaign, **vars(self), protect=campaign.protect, seconds=_ASSESSMENT_SECONDS, jobs=jobs
-        )
+        return assess(campaign, **vars(self), seconds=_ASSESSMENT_SECONDS, jobs=jobs)
 
 
 def gather(

@@ -1,17 +1,27 @@
 """Faults in the netlists of small protected cores."""
 
+import json
 import re
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-from gates.baselines import harmful, inexact, silent, successive_upsets, three_with_a_voter
+from cli_runner import rbfhil
+from gates.baselines import (
+    harmful,
+    inexact,
+    silent,
+    successive_upsets,
+    three_with_a_voter,
+    two_with_a_comparator,
+)
 from gates.bombardment import bombard
 from gates.cores import core_of
 from networks import random_case
+from paper_values import paper_network
 
 from rbfhil.model.faults.protection import PROTECTIONS
+from rbfhil.paper.sine import sine_test_set
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
 from rbfhil.sim.gates.netlist import synthesise
@@ -84,11 +94,39 @@ def test_few_lasting_faults_are_silent_or_get_past_the_vote(family, loadable):
 
 
 @pytest.mark.parametrize("protect", ["detect", "correct"])
-def test_the_protection_falls_short_if_synthesis_may_merge_the_copies(protect):
-    core = small(protect, "ecp5")
-    merged = synthesise(re.sub(r"\(\* keep_hierarchy.*\*\)", "", core.verilog), "rbf_core", "ecp5")
-    allowed = cross_section(small("none", "ecp5").job(), silent) / 100
-    assert cross_section(replace(core, netlist=merged).job(), silent) > allowed
+def test_assess_fails_a_core_whose_copies_synthesis_may_merge(protect, tmp_path, monkeypatch):
+    def merging(verilog, *target):
+        return synthesise(re.sub(r"\(\* keep_hierarchy.*\*\)", "", verilog), *target)
+
+    plain = small("none", "ecp5")
+    allowed = cross_section(plain.job(), silent) / 100
+    plain.campaign.network.save(tmp_path / "net.json")
+    rows = np.column_stack([plain.campaign.x, plain.campaign.y.argmax(axis=1)])
+    lines = ["x0,x1,class", *(f"{first},{second},c{label:.0f}" for first, second, label in rows)]
+    (tmp_path / "rows.csv").write_text("\n".join(lines))
+    options = "--family ecp5 --bits 9 --lanes 2 --max-rounding 1e9 --faults lut --faults stuck-at"
+    command = "assess", tmp_path / "net.json", tmp_path / "rows.csv", "--protect", protect
+    command += *options.split(), "--injections", 8000, "--max-critical", "0.1%", "--json"
+    assert rbfhil(*command).exit_code == 0
+
+    monkeypatch.setattr("rbfhil.assessment.subject.synthesise", merging)
+    merged = rbfhil(*command)
+    figures = json.loads(merged.stdout)
+    assert (merged.exit_code, figures["verdict"]["answer"]) == (1, "missed")
+    classes = figures["classes"].values()
+    assert sum((c["critical"] + c["hung"]) * c["sites"] / c["injected"] for c in classes) > allowed
+
+
+def test_the_protections_cost_no_more_than_the_textbook_ones():
+    case = paper_network(9), *sine_test_set()
+    plain, detect, correct = (core_of(*case, "ecp5", lanes=8, protect=p) for p in PROTECTIONS)
+    designs = detect, two_with_a_comparator(plain), correct, three_with_a_voter(plain)
+    detecting, two, correcting, three = (core.job().circuit.resources for core in designs)
+    assert detect.design.row_cycles == correct.design.row_cycles == plain.design.row_cycles
+    assert detecting.dsps <= 1.1 * two.dsps
+    assert detecting.luts <= 1.1 * two.luts
+    assert correcting.dsps <= 0.75 * three.dsps
+    assert correcting.luts <= 0.9 * three.luts
 
 
 @pytest.mark.parametrize("kind", UPSETS)

@@ -1,6 +1,7 @@
 """Requirements judged by faults in the whole core."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -22,7 +23,7 @@ def files(tmp_path):
 
 
 def listed(folder, **settings):
-    assessment = assess(CAMPAIGN, injections=2000, csv=folder / "faults.csv", **settings)
+    assessment = assess(replace(CAMPAIGN, **settings), injections=2000, csv=folder / "faults.csv")
     return assessment, pd.read_csv(folder / "faults.csv")
 
 
@@ -71,7 +72,7 @@ def test_an_announced_error_does_not_count(detecting, tmp_path):
     assert (error.value, error.answer) == (0, "undecided")
     assert f"injections={assessment.classes['memory'].population}" in error.to_decide
     again = replay_fault(
-        CAMPAIGN, "memory", flagged.injection, tmp_path / "a.vcd", protect="detect"
+        replace(CAMPAIGN, protect="detect"), "memory", flagged.injection, tmp_path / "a.vcd"
     )
     assert (again["site"], again["outcome"]) == (flagged.site, "flagged")
 
