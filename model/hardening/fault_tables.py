@@ -6,6 +6,7 @@ each row and group, where the closed form takes several for each row, group and 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,6 +17,14 @@ from rbfhil.model.support.types import Floats
 _NODES_IN_A_WIDTH = 6
 _FEWEST_NODES = 8
 _MOST_TABLE_VALUES = 1 << 20
+_MOST_GROUPS_IN_DOUBLES = 100
+#: BLAS does about this many products in the time that a sparse matrix takes for one.
+_DENSE_ADVANTAGE = 8
+
+
+def _precision_for(groups: int) -> type[np.floating[Any]]:
+    """Large tables are most of a step's work, and single precision errs less than interpolation."""
+    return np.float64 if groups <= _MOST_GROUPS_IN_DOUBLES else np.float32
 
 
 def choose_nodes(z: Floats, gammas: Floats) -> list[Floats]:
@@ -30,7 +39,7 @@ def choose_nodes(z: Floats, gammas: Floats) -> list[Floats]:
     return nodes
 
 
-def interpolation(z: Floats, nodes: list[Floats]) -> csr_array:
+def interpolation(z: Floats, nodes: list[Floats], groups: int) -> csr_array | Floats:
     """The matrix that takes values at all inputs' nodes to each row's sum over its inputs."""
     counts = np.array([len(points) for points in nodes])
     places = np.column_stack(
@@ -43,7 +52,10 @@ def interpolation(z: Floats, nodes: list[Floats]) -> csr_array:
     starts = np.arange(len(z) + 1) * shares.shape[1]
     matrix = csr_array((shares.ravel(), columns.ravel(), starts), (len(z), counts.sum()))
     matrix.eliminate_zeros()
-    return matrix
+    if (precision := _precision_for(groups)) is np.float64:
+        return matrix
+    matrix = matrix.astype(precision)
+    return matrix.toarray() if _DENSE_ADVANTAGE * matrix.nnz > len(z) * counts.sum() else matrix
 
 
 @dataclass(frozen=True)
@@ -56,24 +68,45 @@ class FaultTable:
 
 
 def fault_table(nodes: list[Floats], centers: Floats, gammas: Floats, rates: Rates) -> FaultTable:
-    z = np.concatenate(nodes)[:, None]
-    c = np.repeat(centers.T, [len(points) for points in nodes], axis=0)
+    precision, counts = _precision_for(len(gammas)), [len(points) for points in nodes]
+
+    def at_nodes(by_input: Floats) -> Floats:
+        return np.repeat(by_input.T.astype(precision), counts, axis=0)
+
+    growth = 1 + 2 * gammas[:, None] * (rates.drift * centers) ** 2
+    c, widening = at_nodes(centers), at_nodes(growth)
+    lost = at_nodes(1 - 1 / growth)  # the share of the exponent that drift takes away
+    z, gammas = np.concatenate(nodes, dtype=precision)[:, None], gammas.astype(precision)
     gap = z - c
     exponent = gammas * gap**2
-    widening = 1 + 2 * gammas * (rates.drift * c) ** 2
-    lost = 1 - 1 / widening  # the share of the exponent that drift takes away
     open_gain = exponent - gammas * z**2
     with np.errstate(divide="ignore"):  # a rate of 0 or 1 leaves one of the two terms
-        if_open = np.log(rates.open) + open_gain
-        if_drifted = np.log1p(-rates.open) + exponent * lost - np.log(widening) / 2
-    log_factors = np.logaddexp(if_open, if_drifted)
+        if_open = float(np.log(rates.open)) + open_gain
+        if_drifted = float(np.log1p(-rates.open)) + exponent * lost - at_nodes(np.log(growth) / 2)
+    log_factors = _log_of_sum(if_open, if_drifted)
     open_share = np.exp(if_open - log_factors)
     by_widening = (1 - open_share) * (exponent / widening - 0.5) / widening
     by_exponent = open_share + (1 - open_share) * lost
     return FaultTable(
         log_factors,
-        by_center=gammas * (4 * rates.drift**2 * c * by_widening - 2 * gap * by_exponent),
+        by_center=gammas * (4 * float(rates.drift) ** 2 * c * by_widening - 2 * gap * by_exponent),
         by_log_gamma=open_share * open_gain
         + (1 - open_share) * exponent * lost
         + by_widening * (widening - 1),
     )
+
+
+def table_gradient(
+    nodes: list[Floats], table: FaultTable, by_log_factor: Floats
+) -> tuple[Floats, Floats]:
+    """Derivatives by centres and by log gammas, from those by each of the table's values."""
+    starts = np.cumsum([0, *map(len, nodes[:-1])])
+    by_center = np.add.reduceat(by_log_factor * table.by_center, starts).T
+    return by_center, (by_log_factor * table.by_log_gamma).sum(axis=0)
+
+
+def _log_of_sum(first: Floats, second: Floats) -> Floats:
+    """From the logs of its two terms. NumPy's own takes one value at a time, in any precision."""
+    if first.dtype == np.float64:
+        return np.logaddexp(first, second)
+    return np.asarray(np.maximum(first, second) + np.log1p(np.exp(-np.abs(first - second))))

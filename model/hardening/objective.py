@@ -6,6 +6,7 @@ needs no term for the way in which they follow the centres and gammas.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +14,13 @@ from scipy.sparse import csr_array
 from rbfhil.model.backends.exact import copy_gains
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.hardening.capped_fit import Cap, Quadratic, capped_fit, charges
-from rbfhil.model.hardening.fault_tables import FaultTable, fault_table, interpolation
+from rbfhil.model.hardening.fault_tables import (
+    FaultTable,
+    fault_table,
+    interpolation,
+    table_gradient,
+)
+from rbfhil.model.hardening.two_threads import side_by_side
 from rbfhil.model.network import Network, squared_distances
 from rbfhil.model.support.types import Floats
 
@@ -35,13 +42,15 @@ class Goal:
     caps: tuple[Cap, ...]
     #: A variance that every unit's output counts as having, on top of what the faults give it.
     noise: float = 0.0
+    #: The prices of a similar fit, from which this one's are found sooner.
+    likely_prices: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Block:
     z: Floats
     targets: Floats
-    interpolation: csr_array
+    interpolation: csr_array | Floats
 
 
 @dataclass(frozen=True)
@@ -70,7 +79,7 @@ def blocks(z: Floats, targets: Floats, nodes: list[Floats], groups: int) -> Iter
     step = max(_VALUES_IN_A_BLOCK // groups, 2 * groups, sum(map(len, nodes)))
     for start in range(0, len(z), step):
         rows = slice(start, start + step)
-        yield Block(z[rows], targets[rows], interpolation(z[rows], nodes))
+        yield Block(z[rows], targets[rows], interpolation(z[rows], nodes, groups))
 
 
 def fit_weights(network: Network, rows: Iterable[Block], nodes: list[Floats], goal: Goal) -> Fit:
@@ -86,31 +95,49 @@ def cost_and_gradient(
     tables = _tables(network, nodes, goal.rates)
     activities = [_activity(network, block, tables) for block in rows]
     fit = _fit(network, activities, goal)
-    weights, bias = fit.network.weights, fit.network.bias
-    gain, square_gain, _ = copy_gains(goal.rates)
-    exposure = weights**2 @ goal.importance / network.copies
     by_center, by_log_gamma = np.zeros_like(network.centers), np.zeros(network.groups)
-    by_table = np.zeros((2, *tables[0].log_factors.shape))
+    by_table = [np.zeros_like(table.log_factors) for table in tables]
     for activity in activities:
-        block, mean = activity.block, activity.mean
-        faulty = (mean @ (gain * weights) + bias - block.targets) * goal.importance
-        fault_free = (activity.hidden @ weights + bias - block.targets) * goal.importance
-        by_log_mean = mean * (faulty @ (2 * gain * weights.T) - 2 * gain**2 * exposure * mean)
-        by_log_square = square_gain * exposure * activity.square
-        by_log_hidden = activity.hidden * (fault_free @ (2 * fit.prices * weights).T)
-        by_log_hidden += by_log_mean + 2 * by_log_square
-        transposed = block.interpolation.T
-        by_table[0] += transposed @ by_log_mean
-        by_table[1] += transposed @ by_log_square
-        here = gaussian_gradient(block.z, network.centers, network.gammas, by_log_hidden)
+        here = _block_gradient(fit, activity, goal, by_table)
         by_center += here[0]
         by_log_gamma += here[1]
-    starts = np.cumsum([0, *map(len, nodes[:-1])])
-    for table, by_factor in zip(tables, by_table, strict=True):
-        by_center += np.add.reduceat(by_factor * table.by_center, starts).T
-        by_log_gamma += (by_factor * table.by_log_gamma).sum(axis=0)
+    first, second = (
+        partial(table_gradient, nodes, *each) for each in zip(tables, by_table, strict=True)
+    )
+    for here in side_by_side(first, second, by_table[0].size):
+        by_center += here[0]
+        by_log_gamma += here[1]
     count = sum(len(block.z) for block in rows)
     return fit, by_center / count, by_log_gamma / count
+
+
+def _block_gradient(
+    fit: Fit, activity: _Activity, goal: Goal, by_table: list[Floats]
+) -> tuple[Floats, Floats]:
+    """The derivatives through the Gaussians. Those by the two tables are added to `by_table`."""
+    network, block, mean = fit.network, activity.block, activity.mean
+    weights, bias = network.weights, network.bias
+    gain, square_gain, _ = copy_gains(goal.rates)
+    exposure = weights**2 @ goal.importance / network.copies
+
+    def through_table(index: int, by_log: Floats) -> Floats:
+        by_table[index] += block.interpolation.T @ by_log.astype(by_table[0].dtype, copy=False)
+        return by_log
+
+    def through_mean() -> Floats:
+        faulty = (mean @ (gain * weights) + bias - block.targets) * goal.importance
+        by_mean = faulty @ (2 * gain * weights.T) - 2 * gain**2 * exposure * mean
+        return through_table(0, mean * by_mean)
+
+    def through_the_rest() -> tuple[Floats, Floats]:
+        fault_free = (activity.hidden @ weights + bias - block.targets) * goal.importance
+        by_log_hidden = activity.hidden * (fault_free @ (2 * fit.prices * weights).T)
+        return by_log_hidden, 2 * through_table(1, square_gain * exposure * activity.square)
+
+    by_log_mean, the_rest = side_by_side(through_mean, through_the_rest, mean.size)
+    by_log_hidden, by_square = the_rest
+    by_log_hidden += by_log_mean + by_square
+    return gaussian_gradient(block.z, network.centers, network.gammas, by_log_hidden)
 
 
 def fault_free_errors(network: Network, z: Floats, targets: Floats) -> tuple[Quadratic, Floats]:
@@ -132,6 +159,10 @@ def gaussians(z: Floats, centers: Floats, gammas: Floats) -> Floats:
     """Each group's output, but never so small that it would slow the arithmetic."""
     exponents = squared_distances(z, centers)
     exponents *= -gammas
+    return _exponentiate(exponents)
+
+
+def _exponentiate(exponents: Floats) -> Floats:
     return np.exp(exponents.clip(_LOWEST_EXPONENT, 0, out=exponents), out=exponents)
 
 
@@ -147,16 +178,22 @@ def gaussian_gradient(
 
 def _tables(network: Network, nodes: list[Floats], rates: Rates) -> list[FaultTable]:
     """For a unit's output and for its square, which is a Gaussian of twice the gamma."""
-    return [fault_table(nodes, network.centers, n * network.gammas, rates) for n in (1, 2)]
+    first, second = (
+        partial(fault_table, nodes, network.centers, n * network.gammas, rates) for n in (1, 2)
+    )
+    return list(side_by_side(first, second, network.groups * sum(map(len, nodes))))
 
 
 def _activity(network: Network, block: Block, tables: list[FaultTable]) -> _Activity:
     log_hidden = -network.gammas * squared_distances(block.z, network.centers)
-    log_mean = block.interpolation @ tables[0].log_factors + log_hidden
-    log_square = block.interpolation @ tables[1].log_factors + 2 * log_hidden
-    for values in (log_hidden, log_mean, log_square):
-        np.exp(values.clip(_LOWEST_EXPONENT, 0, out=values), out=values)
-    return _Activity(block, log_hidden, log_mean, log_square)
+
+    def moment(power: int) -> Floats:
+        exponents = power * log_hidden
+        exponents += block.interpolation @ tables[power - 1].log_factors
+        return _exponentiate(exponents)
+
+    mean, square = side_by_side(partial(moment, 1), partial(moment, 2), log_hidden.size)
+    return _Activity(block, _exponentiate(log_hidden), mean, square)
 
 
 def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
@@ -164,11 +201,17 @@ def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
     gain, square_gain, stuck_square = copy_gains(goal.rates)
     size = groups + 1 + len(network.outputs)
     products, squares = np.zeros((2, size, size)), np.zeros(groups)
+
+    def add_products(total: Floats, columns: Floats, targets: Floats) -> None:
+        design = np.hstack([columns, np.ones((len(targets), 1)), targets])
+        total += design.T @ design
+
     for activity in activities:
-        targets = activity.block.targets
-        for total, columns in zip(products, (gain * activity.mean, activity.hidden), strict=True):
-            design = np.hstack([columns, np.ones((len(targets), 1)), targets])
-            total += design.T @ design
+        side_by_side(
+            partial(add_products, products[0], gain * activity.mean, activity.block.targets),
+            partial(add_products, products[1], activity.hidden, activity.block.targets),
+            activity.mean.size,
+        )
         squares += activity.square.sum(axis=0)
     count = products[0, groups, groups]
     products /= count
@@ -176,7 +219,7 @@ def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
     variances = np.maximum(variances, 0) + max(goal.noise, _LEAST_VARIANCE)
     faulty = _quadratic(products[0], variances / network.copies)
     fault_free = _quadratic(products[1], np.full(groups, ROUNDING_VARIANCE))
-    solution, prices = capped_fit(faulty, fault_free, goal.caps)
+    solution, prices = capped_fit(faulty, fault_free, goal.caps, goal.likely_prices)
     weights, bias = solution[:-1], solution[-1]
     costs = faulty(solution) + charges(fault_free(solution), goal.caps)
     return Fit(
@@ -189,5 +232,6 @@ def _fit(network: Network, activities: Iterable[_Activity], goal: Goal) -> Fit:
 
 def _quadratic(products: Floats, ridge: Floats) -> Quadratic:
     size = len(ridge) + 1
-    gram = products[:size, :size] + np.diag(np.append(ridge, 0))
+    gram = products[:size, :size].copy()
+    gram[np.diag_indices(len(ridge))] += ridge
     return Quadratic(gram, products[:size, size:], products.diagonal()[size:])

@@ -106,7 +106,8 @@ def _descend(
         log_gammas, centers = np.split(point, [start.groups])
         centers = width * centers.reshape(start.centers.shape)
         moved = replace(start, centers=centers, gammas=np.exp(log_gammas))
-        fit, by_center, by_log_gamma = cost_and_gradient(moved, rows, nodes, goal)
+        guided = replace(goal, likely_prices=fits[0].prices) if fits else goal
+        fit, by_center, by_log_gamma = cost_and_gradient(moved, rows, nodes, guided)
         fits[:] = [min([*fits, fit], key=lambda fit: fit.cost)]
         on_step()
         return np.log(fit.cost), pack(by_log_gamma, width * by_center) / fit.cost

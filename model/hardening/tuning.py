@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rbfhil.model.backends.exact import scaled_errors, scaled_samples
 from rbfhil.model.faults.rates import Rates
@@ -20,6 +19,7 @@ from rbfhil.model.hardening.placement import in_lane_order, uniform_copies
 from rbfhil.model.hardening.promise import Promise, Shortfall
 from rbfhil.model.hardening.search import PENALTY_LADDER, Box, Problem, search
 from rbfhil.model.hardening.spread import in_spreads, with_outputs
+from rbfhil.model.hardening.two_threads import two_threads
 from rbfhil.model.network import Input, Network
 from rbfhil.model.support.types import Floats, Ints, Progress
 from rbfhil.model.training.columns import examples
@@ -65,8 +65,7 @@ def best_tuned(promise: Promise, progress: Progress) -> Network | None:
     x, y, network = promise.x, promise.y, in_spreads(promise.by_rule, promise.y)
     data = examples(x, y, network.inputs, network.outputs, classes=None)
     scaling = scaling_for(data, np.arange(0, len(x), 1 + len(x) // _SCALING_ROWS))
-    # The matrices are too small to gain from threads, whose number would also change the sums.
-    with threadpool_limits(1, "blas"):
+    with two_threads():
         for start, caps in _attempts(network, scaling.inputs, promise):
             if found := _best_within(caps, start, promise, progress):
                 return found
@@ -217,7 +216,7 @@ def _plan(network: Network, rows: int) -> tuple[list[_Stage], int]:
 
 
 def _step_cost(network: Network, rows: int) -> float:
-    """About the seconds that one step takes on one core."""
+    """The nominal seconds of one step on one core. Large networks take less."""
     groups, inputs = network.centers.shape
     for_each_value = 30 + 3 * inputs + 0.1 * groups + 0.5 * len(network.outputs)
     return float(1e-9 * (4e5 + rows * groups * for_each_value + 0.5 * groups**3))
