@@ -35,8 +35,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # Each of these files records that rbfhil is installed with the extras in its name.
+# Byte-compiling would be half of pip's time, mostly for modules that are never imported.
 .venv/with-%: pyproject.toml | $(BIN)/python
-	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable ".$(if $(filter nothing,$*),,[$*])"
+	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --no-compile --editable ".$(if $(filter nothing,$*),,[$*])"
 	@touch $@
 
 system-tools:

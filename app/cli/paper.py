@@ -12,7 +12,7 @@ from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.running.backends import On
 
 if TYPE_CHECKING:
-    from rbfhil.paper.experiment import Experiment
+    from rbfhil.paper.experiment import Experiment, ModelResults
 
 _TITLES = {"paper": "Copies placed by the paper's rule", "tuned": "Tuned, with as many units"}
 
@@ -26,11 +26,20 @@ _TITLES = {"paper": "Copies placed by the paper's rule", "tuned": "Tuned, with a
 @json_option
 def command(folder: Path, full: bool, on: On, as_json: bool) -> None:
     """Reproduce the paper's experiment on the models and on RTL."""
-    from rbfhil.paper.experiment import paper_experiment
-    from rbfhil.paper.files import save_experiment
+    from rbfhil.paper.device import opening_device
 
-    with progress_bar("The paper's experiment") as progress:
-        experiment = paper_experiment(on, progress=progress)
+    with opening_device(on) as device:
+        # The first time, these imports too are slow, so they wait until the compilers have started.
+        from rbfhil.paper.experiment import check_device, measure_models
+        from rbfhil.paper.files import save_experiment
+
+        with progress_bar("The paper's experiment on the models") as progress:
+            models = measure_models(progress)
+        if not (full or as_json):
+            _print_finding(models)
+            _print_repair()
+        with progress_bar("The same on RTL") as progress:
+            experiment = check_device(device(), models, progress)
     figure = save_experiment(experiment, folder)
     if as_json:
         measurements = [asdict(measurement) for measurement in experiment.measurements]
@@ -41,19 +50,20 @@ def command(folder: Path, full: bool, on: On, as_json: bool) -> None:
         ]
         print_json(summary | {"measurements": measurements, "repaired": repaired})
     else:
-        (_print_all if full else _print_finding)(experiment)
-        _print_repair()
+        if full:
+            _print_all(experiment)
+            _print_repair()
         _print_agreement(experiment)
         click.echo(f"The figure is {figure}. The networks and the data lie beside it.")
     raise SystemExit(0 if experiment.equal else 1)
 
 
-def _print_finding(experiment: Experiment) -> None:
+def _print_finding(models: ModelResults) -> None:
     from rbfhil.paper.sine import REDUNDANCIES
 
-    mse = {(m.method, m.redundancy, m.measure): m.exact for m in experiment.measurements}
-    units = {extra: experiment.networks["paper", extra].units for extra in REDUNDANCIES}
-    repaired = {extra: f"{experiment.repaired['tuned', extra].mse:.2g}" for extra in units}
+    mse = {(m.method, m.redundancy, m.measure): m.exact for m in models.measurements}
+    units = {extra: models.networks["paper", extra].units for extra in REDUNDANCIES}
+    repaired = {extra: f"{models.repaired['tuned', extra].mse:.2g}" for extra in units}
     print_table(
         ("hidden units", "the paper's rule", "rbfhil's tuning", "tuned and repaired"),
         (

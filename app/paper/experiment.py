@@ -3,25 +3,27 @@
 from dataclasses import dataclass, replace
 from math import ceil
 
-from rbfhil.comparison import Check, check_campaign, open_device
+from rbfhil.comparison import Check, check_campaign
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.result import Result
 from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Network
 from rbfhil.model.support.types import Progress, no_progress
-from rbfhil.model.training.train import train_plain
-from rbfhil.paper.sine import MEASURES, REDUNDANCIES, sine_test_set, sine_training_set
+from rbfhil.paper.device import opening_device
+from rbfhil.paper.sine import MEASURES, REDUNDANCIES, sine_network, sine_test_set, sine_training_set
 from rbfhil.running.backends import On
 from rbfhil.running.campaigns import run
+from rbfhil.running.runner import Runner
 
 #: The most time that the RTL should spend on one campaign.
 _SECONDS_EACH = 0.3
 _PRECISION = 0.01
 REPAIR_TRIALS = 1000
+_DESIGNS = [(method, redundancy) for method in ("paper", "tuned") for redundancy in REDUNDANCIES]
 
 
 @dataclass(frozen=True)
-class Measurement:
+class ModelMeasurement:
     method: str
     redundancy: int
     #: E, Ew, Eo or Ea.
@@ -32,8 +34,21 @@ class Measurement:
     float_mse: float | None
     fixed_mse: float
     trials: int
+
+
+@dataclass(frozen=True)
+class Measurement(ModelMeasurement):
     #: The RTL, with the fixed model beside it on the same trials and rows.
     rtl: Check
+
+
+@dataclass(frozen=True)
+class ModelResults:
+    """The part of an `Experiment` that needs no RTL. Each measurement has its campaign."""
+
+    networks: dict[tuple[str, int], Network]
+    measurements: dict[ModelMeasurement, Campaign]
+    repaired: dict[tuple[str, int], Result]
 
 
 @dataclass(frozen=True)
@@ -54,29 +69,41 @@ def paper_experiment(on: str | On = "rtl", *, progress: Progress = no_progress) 
     """Repeat the experiment of Xu and Hu (2001) on a network that approximates a sine.
 
     The network is hardened by the paper's rule and by tuning, and each result is measured on the
-    models and checked against the simulator or board `on`. `progress` is called with the networks
-    done and their number.
+    models and checked against the simulator or board `on`. `progress` is called with the work
+    done and the total.
     """
-    training, test = sine_training_set(), sine_test_set()
-    plain = train_plain(*training, goal=0.01, spread=0.5)
-    designs = [(method, redundancy) for method in ("paper", "tuned") for redundancy in REDUNDANCIES]
-    networks, measurements, repaired = {}, [], {}
-    with open_device(on) as device:
-        for done, (method, redundancy) in enumerate(designs):
-            progress(done, len(designs))
-            network = networks[method, redundancy] = harden(plain, *training, redundancy, method)
-            repairing = Campaign(network, *test, trials=REPAIR_TRIALS, repair=training)
-            repaired[method, redundancy] = run(repairing)
-            for measure, faults in MEASURES.items():
-                campaign = _sized(Campaign(network, *test, faults))
-                exact, fixed = (run(campaign, model).mse for model in ("exact", "fixed"))
-                floating = run(campaign, "float").mse if method == "paper" else None
-                rtl = check_campaign(device, device.settle(campaign), _SECONDS_EACH)
-                trials = len(campaign.trial_range)
-                measurements.append(
-                    Measurement(method, redundancy, measure, exact, floating, fixed, trials, rtl)
-                )
-        return Experiment(device.kind.name, networks, tuple(measurements), repaired)
+    with opening_device(on) as device:
+        models = measure_models(lambda done, total: progress(done, 2 * total))
+        return check_device(device(), models, lambda done, total: progress(total + done, 2 * total))
+
+
+def measure_models(progress: Progress = no_progress) -> ModelResults:
+    plain, training, test = sine_network(), sine_training_set(), sine_test_set()
+    networks, measurements, repaired = {}, {}, {}
+    for done, design in enumerate(_DESIGNS):
+        progress(done * len(MEASURES), len(_DESIGNS) * len(MEASURES))
+        method, redundancy = design
+        network = networks[design] = harden(plain, *training, redundancy, method)
+        repaired[design] = run(Campaign(network, *test, trials=REPAIR_TRIALS, repair=training))
+        for measure, faults in MEASURES.items():
+            campaign = _sized(Campaign(network, *test, faults))
+            exact, fixed = (run(campaign, model).mse for model in ("exact", "fixed"))
+            floating = run(campaign, "float").mse if method == "paper" else None
+            trials = len(campaign.trial_range)
+            found = ModelMeasurement(method, redundancy, measure, exact, floating, fixed, trials)
+            measurements[found] = campaign
+    return ModelResults(networks, measurements, repaired)
+
+
+def check_device(
+    device: Runner, models: ModelResults, progress: Progress = no_progress
+) -> Experiment:
+    measurements = []
+    for done, (on_models, campaign) in enumerate(models.measurements.items()):
+        progress(done, len(models.measurements))
+        rtl = check_campaign(device, device.settle(campaign), _SECONDS_EACH)
+        measurements.append(Measurement(**vars(on_models), rtl=rtl))
+    return Experiment(device.kind.name, models.networks, tuple(measurements), models.repaired)
 
 
 def _sized(campaign: Campaign) -> Campaign:

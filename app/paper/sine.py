@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from rbfhil.model.network import Network
 from rbfhil.model.support.types import Floats
+from rbfhil.model.training.train import train_plain
 
 REDUNDANCIES = (0, 1, 2, 5, 9)
 #: The paper's name for the MSE of each campaign.
 MEASURES = {"E": "none", "Ew": "single-weight", "Eo": "single-neuron", "Ea": "universal"}
+
+
+def sine_network() -> Network:
+    """As the paper trains it, without copies."""
+    return train_plain(*sine_training_set(), goal=0.01, spread=0.5)
 
 
 def sine_training_set() -> tuple[Floats, Floats]:

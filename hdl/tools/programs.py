@@ -5,13 +5,16 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rbfhil.hdl.tools.background import stop_if_abandoned
 from rbfhil.model.support.errors import ToolError
 from rbfhil.model.support.files import StrPath
 
 _LINES_SHOWN = 12
+_SECONDS_BETWEEN_CHECKS = 0.1
 #: What Wasmtime says, which runs Yosys and nextpnr.
 _OUT_OF_MEMORY = re.compile(r"mmap failed|memory allocation of \d+ bytes failed")
 
@@ -43,7 +46,7 @@ class Tool:
     def attempt(
         self, arguments: Sequence[StrPath], folder: Path | None = None
     ) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
+        with subprocess.Popen(
             [self.require(), *arguments],
             cwd=folder,
             stdin=subprocess.DEVNULL,
@@ -51,8 +54,19 @@ class Tool:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            check=False,
-        )
+        ) as program:
+            try:
+                log = _output_of(program)
+            finally:
+                program.kill()  # does nothing to one that has ended
+        return subprocess.CompletedProcess(program.args, program.returncode, log)
+
+
+def _output_of(program: subprocess.Popen[str]) -> str:
+    while True:
+        stop_if_abandoned()
+        with suppress(subprocess.TimeoutExpired):
+            return program.communicate(timeout=_SECONDS_BETWEEN_CHECKS)[0]
 
 
 def failure(program: str, log: str) -> ToolError:
