@@ -36,8 +36,10 @@ $(BIN)/python:
 
 # Each of these files records that rbfhil is installed with the extras in its name.
 # Byte-compiling would be half of pip's time, mostly for modules that are never imported.
+# Only a Python that may not keep its own byte code needs it done ahead, and then on every core.
 .venv/with-%: pyproject.toml | $(BIN)/python
 	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --no-compile --editable ".$(if $(filter nothing,$*),,[$*])"
+	$(if $(PYTHONDONTWRITEBYTECODE),-@$(BIN)/python -m compileall -qq -j0 -x "/(tests|pip)/" .venv/lib)
 	@touch $@
 
 system-tools:

@@ -14,7 +14,7 @@ from rbfhil.sim.tools import COMPILER
 
 @contextmanager
 def opening_device(on: str | On) -> Iterator[Callable[[], Runner]]:
-    """Yield a function that waits until `on` is ready. A missing tool or port is refused at once."""
+    """Yield a function that waits until `on` is ready. What is missing is refused at once."""
     campaign = Campaign(sine_network(), *sine_test_set())
     with open_device(on) as device:
 
