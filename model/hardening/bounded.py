@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from math import ceil
 
 import numpy as np
@@ -87,6 +88,8 @@ def harden_to_error(
     bits = number_format(bits).bits
     search = _Search(plain, x, y, method == "tuned", bits, max_rounding, error_factor, progress)
     limits = asked
+    if search.tunes:
+        import_module("scipy.linalg")  # it has its own BLAS, and only a loaded one can be limited
     with threadpool_limits(1, "blas"):  # as in tuning
         while (best := search.best(limits)).excess > 1:
             reached = best.bounds if len(asked) > 1 else best.bounds.max(keepdims=True)

@@ -6,7 +6,7 @@ gives them for every price. With many groups that would be most of tuning's work
 small subspace that holds the best weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,9 +122,15 @@ def _fit_by_decomposition(
         highest = np.log1p(cap.prices[output])
         if excess(highest) >= 0:
             return float(cap.prices[output])
-        return float(np.expm1(brentq(excess, 0, highest))) if excess(0) > 0 else 0.0
+        return float(np.expm1(_root(excess, highest))) if excess(0) > 0 else 0.0
 
     outputs = range(len(faulty.constant))
     prices = [max(price_to_meet(cap, output) for cap in caps) for output in outputs]
     solution = [coordinates(price, output) for output, price in enumerate(prices)]
     return basis @ np.transpose(solution), np.array(prices)
+
+
+def _root(function: Callable[[float], float], highest: float) -> float:
+    # SciPy leaves what it is to call in a cycle of references, which would keep every step's
+    # matrices until the garbage collector next runs. Its `args` are let go at once.
+    return float(brentq(lambda x, call: call(x), 0, highest, args=(function,)))

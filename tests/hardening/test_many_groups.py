@@ -1,5 +1,7 @@
 """What tuning does only for large networks: a subspace, single precision and a second thread."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +14,12 @@ from rbfhil.model.hardening import capped_fit, tuning, two_threads
 from rbfhil.model.hardening.capped_fit import Cap, Quadratic
 from rbfhil.model.hardening.fault_tables import choose_nodes
 from rbfhil.model.hardening.objective import Goal, blocks, cost_and_gradient
+
+
+@pytest.fixture(autouse=True)
+def threads_as_in_tuning():
+    with two_threads.two_threads():
+        yield
 
 
 def least_squares(design, targets, ridge):
@@ -83,3 +91,18 @@ def test_the_second_thread_changes_no_bit(monkeypatch):
         assert np.array_equal(*(getattr(each, name) for each in tuned))
     by_rule = harden(network, x, y, 100, "paper")
     assert expected_mse(tuned[0], x, y, "universal") < expected_mse(by_rule, x, y, "universal")
+
+
+def test_hardening_to_a_bound_holds_scipys_blas_to_one_thread_too():
+    """In a new process, where nothing has loaded SciPy yet."""
+    script = (
+        "import numpy as np, rbfhil, threadpoolctl as pools\n"
+        "columns = [rbfhil.Input('x', 0, 1, -2, 2)], [rbfhil.Output('y')]\n"
+        "network = rbfhil.Network(*columns, [[0], [1]], [1, 1], [[3], [-2]], [0], [1, 1])\n"
+        "x, seen = np.linspace(-2, 2, 20)[:, None], set()\n"
+        "def note(done, total):\n"
+        "    if not seen: seen.update(p['num_threads'] for p in pools.threadpool_info())\n"
+        "rbfhil.harden_to_error(network, x, network.predict(x) + x / 9, 1, progress=note)\n"
+        "print(*seen)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
