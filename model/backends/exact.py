@@ -1,5 +1,6 @@
 """The error of a campaign in closed form: what infinitely many trials would give."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,11 +53,15 @@ def scaled_errors(
         raise InputError(
             f"There is no closed form for '{faults}' faults, only for {', '.join(EXACT_FAULTS)}."
         )
+    if faults == "universal":
+        errors_of = partial(_universal_errors, network, _drifted(network, rates), rates)
+    else:
+        errors_of = partial(_single_fault_errors, network, faults)
     total = np.zeros(len(network.outputs))
     step = max(1, _VALUES_AT_ONCE // network.groups)
     for start in range(0, len(z), step):
         rows = slice(start, start + step)
-        total += _squared_errors(network, z[rows], targets[rows], faults, rates).sum(axis=0)
+        total += errors_of(z[rows], targets[rows]).sum(axis=0)
     return total / len(z)
 
 
@@ -72,38 +77,60 @@ def copy_gains(rates: Rates) -> tuple[float, float, float]:
     return closed * free, weight_square * free, weight_square * 2 * rates.stuck
 
 
-def _hidden_moments(network: Network, z: Floats, rates: Rates) -> tuple[Floats, Floats]:
-    """E[o] and E[o^2] under centre faults, shaped (rows, groups). Each input gives a factor."""
-    gammas = network.gammas
+class _Drifted(NamedTuple):
+    """Under drift, an input's factor of E[o] or E[o^2] is `height * exp(slope * gap^2)`."""
+
+    centers: Floats  # (inputs, groups)
+    slopes: Floats  # (inputs, 2, 1, groups)
+    heights: Floats  # the same
+
+
+def _drifted(network: Network, rates: Rates) -> _Drifted:
+    gammas, centers = np.array([1, 2])[:, None, None] * network.gammas, network.centers.T.copy()
+    widenings = 1 + 2 * gammas * (rates.drift * centers[:, None, None]) ** 2
+    return _Drifted(centers, -gammas / widenings, (1 - rates.open) / np.sqrt(widenings))
+
+
+def _hidden_moments(network: Network, drifted: _Drifted, z: Floats, rates: Rates) -> Floats:
+    """E[o] and E[o^2] under centre faults, shaped (2, rows, groups). Each input gives a factor."""
     moments = np.ones((2, len(z), network.groups))
-    for column, center in zip(z.T[:, :, None], network.centers.T, strict=True):
-        gaps = (column - center) ** 2
-        if_open = np.exp(-gammas * column**2)
-        for power, moment in enumerate(moments, 1):
-            widening = 1 + 2 * power * gammas * (rates.drift * center) ** 2
-            if_drifted = np.exp(gaps * (-power * gammas / widening))
-            if_drifted *= (1 - rates.open) / np.sqrt(widening)
-            moment *= rates.open * if_open**power + if_drifted
-    return moments[0], moments[1]
+    factors, if_open = np.empty((2, *moments.shape))
+    for column, center, slope, height in zip(z.T[:, :, None], *drifted, strict=True):
+        np.exp(-network.gammas * column**2, out=if_open[0])
+        np.square(if_open[0], out=if_open[1])
+        if_open *= rates.open
+        np.exp(np.multiply((column - center) ** 2, slope, out=factors), out=factors)
+        factors *= height
+        factors += if_open
+        moments *= factors
+    return moments
 
 
-def _squared_errors(
-    network: Network, z: Floats, targets: Floats, faults: str, rates: Rates
+def _universal_errors(
+    network: Network, drifted: _Drifted, rates: Rates, z: Floats, targets: Floats
 ) -> Floats:
     """Each row's and output's squared error, averaged over the faults."""
     weights = network.weights
-    split_squares = weights**2 / network.copies[:, None]
-    if faults == "universal":
-        gain, square_gain, stuck_square = copy_gains(rates)
-        mean, square = _hidden_moments(network, z, rates)
-        mean *= gain
-        variance = np.maximum(square_gain * square + stuck_square - mean**2, 0)
-        errors: Floats = (mean @ weights + network.bias - targets) ** 2 + variance @ split_squares
-        return errors
+    gain, square_gain, stuck_square = copy_gains(rates)
+    mean, square = _hidden_moments(network, drifted, z, rates)
+    mean *= gain
+    variance = np.maximum(square_gain * square + stuck_square - mean**2, 0)
+    spread = variance @ _split_squares(network)
+    return np.asarray((mean @ weights + network.bias - targets) ** 2 + spread)
+
+
+def _split_squares(network: Network) -> Floats:
+    """The sum over each group's copies of a copy's squared weight."""
+    return np.asarray(network.weights**2 / network.copies[:, None])
+
+
+def _single_fault_errors(network: Network, faults: str, z: Floats, targets: Floats) -> Floats:
+    """The same for one fault at a time, or none."""
+    weights, split_squares = network.weights, _split_squares(network)
     hidden = network.hidden(z)
     sums = hidden @ weights
     residuals = sums + network.bias - targets
-    errors = residuals**2
+    errors: Floats = residuals**2
     # A single fault takes one copy's term out of the sum; a stuck copy also adds +-W/m to it.
     if faults == "single-weight":
         sites = network.units * len(network.outputs)
