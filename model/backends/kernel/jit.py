@@ -1,11 +1,14 @@
 """Compiles the model's shared arithmetic, and loops around it, with Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import getmembers, isfunction
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from rbfhil.model.faults import draws, generator, strikes
@@ -49,11 +52,23 @@ def entry_point(function: FunctionT) -> FunctionT:
     return cast(FunctionT, call)
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba imports all that it could compile, with SciPy's linear algebra, before it even loads.
+
+    That is a fifth of a short command. Compiling imports it anyway, if it comes to that.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(nogil=True, cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # Numba can write to none of its folders
-        return njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # Numba can write to none of its folders
+        dispatcher._cache = _QuickCache(function)
+    return dispatcher
 
 
 for _module in _SHARED:
