@@ -1,4 +1,4 @@
-"""Hardening's use of a second core. Each task's arithmetic is its own, so the cores change no bit."""
+"""A second core for hardening. Each task's arithmetic is its own, so the cores change no bit."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
