@@ -1,6 +1,6 @@
 """Every command, timed through the API and through the command line with warm caches.
 
-`medium` is the usual size. `large` has ten times its units, and `long` ten times its rows.
+`medium` is the usual size. `large` has ten times its units, and a last case ten times its rows.
 """
 
 import subprocess
@@ -90,9 +90,10 @@ def _sized_features(case, folder):
         on_campaign(rbfhil.repair, 3),
         (*files, "--faults", "universal", "--trial", 3, "-o", new_file),
     )
-    for function in (rbfhil.compare, rbfhil.assess):
-        call = on_campaign(function, seconds=_SECONDS_ALLOWED)
-        yield function.__name__, call, (*files, "--seconds", _SECONDS_ALLOWED)
+    allowed = (*files, "--seconds", _SECONDS_ALLOWED)
+    yield "compare", on_campaign(rbfhil.compare, seconds=_SECONDS_ALLOWED), allowed
+    if case.name != "large":  # synthesising that core alone takes minutes
+        yield "assess", on_campaign(rbfhil.assess, seconds=_SECONDS_ALLOWED), allowed
     yield "report", on_campaign(rbfhil.write_report, page), (*files, "-o", page)
     yield (
         "export",
