@@ -35,8 +35,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # Each of these files records that rbfhil is installed with the extras in its name.
+# Byte-compiling would be half of pip's time, mostly for modules that are never imported.
+# Only a Python that may not keep its own byte code needs it done ahead, and then on every core.
 .venv/with-%: pyproject.toml | $(BIN)/python
-	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable ".$(if $(filter nothing,$*),,[$*])"
+	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --no-compile --editable ".$(if $(filter nothing,$*),,[$*])"
+	$(if $(PYTHONDONTWRITEBYTECODE),-@$(BIN)/python -m compileall -qq -j0 -x "/(tests|pip)/" .venv/lib)
 	@touch $@
 
 system-tools:
