@@ -98,8 +98,8 @@ def _in_processes(work: Work, pieces: Iterable[Any], workers: int) -> Iterator[A
 
 
 def _blas_threads(job: Job) -> AbstractContextManager[Any]:
-    """The workers of `float` fill the cores already, and BLAS's own threads would fight them."""
-    if job.device.on.kind.workers != "threads without BLAS's":
+    """Workers of `float` or of repairs fill the cores already. BLAS's threads would fight them."""
+    if job.device.on.kind.workers != "threads without BLAS's" and job.campaign.repair is None:
         return nullcontext()
     from threadpoolctl import threadpool_limits
 

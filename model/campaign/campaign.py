@@ -376,16 +376,17 @@ class Campaign:
 
     def check_range(self) -> None:
         """Raise if the fixed-point format cannot carry the network or one of the rows."""
-        for row in self._extreme_rows:
-            self.sample_words(range(row, row + 1))
+        _ = self._extreme_words
         if self.repair is not None:
             with _about_the_repair():
                 self.calibration.check_range()
 
     @cached_property
-    def _extreme_rows(self) -> list[int]:
+    def _extreme_words(self) -> list[tuple[Ints, Ints]]:
+        """Of the rows that hold some column's least or greatest value."""
         ends = (end(rows, axis=0) for rows in (self.x, self.y) for end in (np.argmin, np.argmax))
-        return sorted({int(row) for end in ends for row in end})
+        extreme = sorted({int(row) for end in ends for row in end})
+        return [self.sample_words(range(row, row + 1)) for row in extreme]
 
     def sample_words(self, rows: range) -> tuple[Ints, Ints]:
         """The input words and target words of consecutive rows."""

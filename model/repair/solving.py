@@ -71,15 +71,10 @@ class Fit:
 
 
 def solve(matrix: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """The solutions for positive definite matrices, and the traces of their inverses.
+    """The solutions for positive definite matrices, and the traces of their inverses."""
+    from rbfhil.model.repair.elimination import eliminate  # Numba is slow to import
 
-    It is plain Gauss-Jordan elimination, since LAPACK's last digits vary by machine.
-    """
-    size, trace = matrix.shape[-1], np.zeros(matrix.shape[:-2])
-    both = np.concatenate([matrix, right], axis=-1)
-    for pivot in range(size):
-        trace += (1 + (both[..., :pivot, pivot] ** 2).sum(axis=-1)) / both[..., pivot, pivot]
-        row = both[..., pivot, pivot + 1 :] / both[..., pivot, pivot, None]
-        both[..., pivot + 1 :] -= both[..., pivot, None] * row[..., None, :]
-        both[..., pivot, pivot + 1 :] = row
-    return both[..., size:], trace
+    both = np.ascontiguousarray(np.concatenate([matrix, right], axis=-1))
+    trace = np.zeros(matrix.shape[:-2])
+    eliminate(both.reshape(-1, *both.shape[-2:]), trace.reshape(-1))
+    return both[..., matrix.shape[-1] :], trace

@@ -1,22 +1,13 @@
 """Compiles the model's shared arithmetic, and loops around it, with Numba."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from inspect import getmembers, isfunction
-from pickle import UnpicklingError
-from typing import Any, TypeVar, cast
 
-from numba import njit
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from rbfhil.model.faults import draws, generator, strikes
 from rbfhil.model.numbers import arithmetic, formats, sites
-from rbfhil.model.support.files import provide_user_cache
+from rbfhil.model.support.compiling import FunctionT, compiled
 from rbfhil.model.support.sources import source_digest
-
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # Nothing in a kernel allocates, so reference counting can go; Numba has no public name for that.
 # Fusing a multiplication with an addition is safe, because neither of them ever rounds.
@@ -36,39 +27,8 @@ def step(function: FunctionT) -> FunctionT:
 
 
 def entry_point(function: FunctionT) -> FunctionT:
-    """Compile `function` at its first call, or load it from Numba's cache."""
-    provide_user_cache()
-    compiled = _dispatcher(function)
-
-    def call(*arguments: Any) -> Any:
-        try:
-            return compiled(*arguments)
-        # A file of the cache is cut short, or names a type that an upgrade has moved.
-        except (EOFError, UnpicklingError, AttributeError, ImportError):
-            # This empties the cache. On `compiled` it would also free code that threads may run.
-            _dispatcher(function).recompile()
-            return compiled(*arguments)
-
-    return cast(FunctionT, call)
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Numba imports all that it could compile, with SciPy's linear algebra, before it even loads.
-
-    That is a fifth of a short command. Compiling imports it anyway, if it comes to that.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-def _dispatcher(function: Callable[..., Any]) -> Any:
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # Numba can write to none of its folders
-        dispatcher._cache = _QuickCache(function)
-    return dispatcher
+    """Compile a kernel's outermost `function`."""
+    return compiled(function, **_OPTIONS)
 
 
 for _module in _SHARED:
