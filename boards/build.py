@@ -70,7 +70,8 @@ def build(
             with replacing(folder / name) as copy:
                 copyfile(routed / name, copy)
 
-    sites, settling = sites_of(network), int(geometry.protection.announces)
+    sites = sites_of(network)
+    settling = geometry.settling_cycles(sites)
     summary = Summary(
         board=board,
         geometry=asdict(geometry),

@@ -85,5 +85,5 @@ class Core(wiring.Component):
         channels = Channels(self.geometry)
         wiring.connect(m, host, channels.host)
         m.d.comb += channels.destination.eq(injector.destination)
-        m.d.comb += scorer.untrusted.eq(channels.untrusted)
+        m.d.comb += scorer.flagged.eq(channels.flagged)
         return channels

@@ -179,6 +179,11 @@ class Geometry:
         slots = sites.units - 1 - shape.last_slot
         return self.protection.referee * slots * (shape.last_phase + 1)
 
+    def settling_cycles(self, sites: Sites) -> int:
+        """What a protection adds to the latency: a vote, and a queue for a row of several words."""
+        queue = 3 + (sites.outputs - 1) * self.output_spacing if self.outputs > 1 else 0
+        return self.protection.announces * (1 + queue)
+
     def chunk_rows(self, sites: Sites) -> int:
         """The rows that the sample memories hold at once."""
         return self.sample_words // cycles_per_slot(
@@ -195,7 +200,8 @@ class Geometry:
     def trial_cycles(self, sites: Sites, kind: FaultKind, rows: int) -> int:
         """An upper bound for each of many trials, since one loads while another runs."""
         run, load = rows * self.inference_cycles(sites), self.load_cycles(sites, kind)
-        return max(run, load, ceil((run + load + PIPELINE_CYCLES) / 2))
+        round_trip = run + load + PIPELINE_CYCLES + self.settling_cycles(sites)
+        return max(run, load, ceil(round_trip / 2))
 
     def campaign_cycles(self, campaign: Campaign, rows: int) -> int:
         """`trial_cycles` for any number of rows. Each chunk of them loads the trial anew."""

@@ -111,7 +111,7 @@ class Results(Register):
     """One output's page of the last block's tally."""
 
     sse = "This output's sum of squared errors.", 3
-    worst = "This output's largest distance from `OUTPUTS`, in a word that is not untrusted."
+    worst = "This output's largest distance from `OUTPUTS`, in an inference that is not flagged."
     worst_trial = "The first trial with that distance, counted from the block's."
     masked = "Inferences with all outputs equal to `OUTPUTS`."
     critical = "Inferences beyond a tolerance, or with a changed class."
@@ -179,7 +179,7 @@ TALLIES = Region(
 INPUTS = Region("INPUTS", 3, "write", "Input words by beat, each padded to a power of two columns.")
 TARGETS = Region("TARGETS", 4, "write", "Target words, row after row.")
 OUTPUTS = Region(
-    "OUTPUTS", 5, "read", "Captured words by row, for judging trials: doubled, plus 1 if untrusted."
+    "OUTPUTS", 5, "read", "Captured words by row, for judging trials: doubled, plus 1 if flagged."
 )
 TOLERANCES = Region("TOLERANCES", 6, "write", "One tolerance for each output.")
 DRIFTS = Region("DRIFTS", 7, "write", "The 256 halves of a drift to draw from.")

@@ -109,7 +109,7 @@ def reference_answers(campaign, trial):
     if campaign.protect == "correct":
         ones = sum(np.array(channels)[..., None] >> np.arange(64) & 1)
         sent = ((ones >= 2) << np.arange(64)).sum(axis=-1)
-    return Answers(sent >> 1, opinions == max(len(channels), 2)), sent & 1
+    return Answers(sent >> 1, (opinions == max(len(channels), 2)).any(axis=1)), sent & 1
 
 
 def reference_tally(campaign, blocks):
@@ -119,14 +119,14 @@ def reference_tally(campaign, blocks):
     limits = campaign.tolerance_words, campaign.network.classes is not None
     total = Tally.empty(blocks, campaign.sites.outputs)
     for trial in np.concatenate([np.arange(*block) for block in blocks]):
-        (words, untrusted), saturated = reference_answers(campaign, trial)
+        (words, flagged), saturated = reference_answers(campaign, trial)
         part = score(np.array([trial]), words[None], fault_free, targets, *limits)
-        trusted = ~untrusted.any(axis=1)
+        trusted = ~flagged
         masked, critical = judge(words[trusted], fault_free[trusted], *limits)
         part.masked[:], part.critical[:], part.flagged[:] = map(
             np.sum, (masked, critical, ~trusted)
         )
-        part.worst[:] = np.abs(words - fault_free).max(axis=0, where=~untrusted, initial=0)
+        part.worst[:] = np.abs(words - fault_free).max(axis=0, where=trusted[:, None], initial=0)
         part.saturated[:] = saturated.sum()
         total.absorb(part)
     return total

@@ -87,6 +87,11 @@ def _print(repaired: "rbfhil.Repair") -> None:
         verdict = f"The new weights suit this damage alone. {REPAIR_ASSUMES}"
         if network.redundancy:
             verdict += " In the new network each unit is a group, with the unit's number."
+        if not repaired.exports_as_checked:
+            verdict += (
+                " This device's words leave more room for drift than an exported core's, so"
+                " `export` will not give the words that were checked."
+            )
     click.echo("\n" + click.wrap_text(verdict, 100))
 
 

@@ -15,6 +15,12 @@ _LIMITS = {
         metavar="P%",
         help="Require that no more than this share is critical, such as 0.1%.",
     ),
+    "max_flagged": click.option(
+        "--max-flagged",
+        metavar="P%",
+        help="Require that a protected core flags no more than this share. The other limits "
+        "count only what it does not flag.",
+    ),
     "max_error": click.option(
         "--max-error",
         metavar="X",

@@ -140,12 +140,12 @@ def _first_mismatch(
         blocks = trial_blocks(span, BLOCKS)
         expected, found = model.tally(campaign, blocks), device.tally(campaign, blocks)
 
-    answers = (
-        model.answers(campaign, trial),
-        device.answers(campaign, trial, range(campaign.samples)),
-    )
-    for what, wanted, given in zip(("output word", "flag 'untrusted'"), *answers, strict=True):
-        for sample, output in np.argwhere(wanted != given)[:1].tolist():
-            at = sample, output
-            return Mismatch(trial, sample, output, what, int(wanted[at]), int(given[at]))
+    wanted = model.answers(campaign, trial)
+    given = device.answers(campaign, trial, range(campaign.samples))
+    for sample, output in np.argwhere(wanted.outputs != given.outputs)[:1].tolist():
+        words = (int(each.outputs[sample, output]) for each in (wanted, given))
+        return Mismatch(trial, sample, output, "output word", *words)
+    for sample in np.flatnonzero(wanted.flagged != given.flagged)[:1].tolist():
+        flags = (int(each.flagged[sample]) for each in (wanted, given))
+        return Mismatch(trial, sample, 0, "row's flag", *flags)
     return in_tally

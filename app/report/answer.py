@@ -90,6 +90,6 @@ class Question:
 
 def _on_faults(requirement: Requirement) -> Requirement | None:
     """The limits that hold for each kind of fault by itself, if there are any."""
-    if requirement.max_error is None and requirement.max_critical is None:
+    if requirement.max_error is None and not requirement.shares:
         return None
     return replace(requirement, max_fit=None)

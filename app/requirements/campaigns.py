@@ -13,7 +13,7 @@ from rbfhil.model.numbers.bound import single_fault_bound
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Progress
-from rbfhil.requirements.requirement import Requirement
+from rbfhil.requirements.requirement import SHARES, Requirement
 from rbfhil.requirements.verdict import Finding, Verdict, limited_outputs
 from rbfhil.requirements.worst_trial import worst_trial
 from rbfhil.results.replay import trial_faults
@@ -21,6 +21,7 @@ from rbfhil.results.wording import (
     counted,
     critical_in_words,
     faults_in_words,
+    percent,
     protection_in_words,
     repair_in_words,
 )
@@ -53,9 +54,8 @@ def judge_campaign(
         raise InputError(f"{argument(on=on.backend)} does not give the trials of {backend.name}.")
 
     findings, terms = list(_errors(result, requirement)), []
-    if requirement.max_critical is not None:
-        limit = float(requirement.max_critical)
-        findings.append(_average(result, result.tally, limit))
+    findings += (_average(result, result.tally, *each) for each in requirement.shares.items())
+    if (limit := requirement.shares.get("max_critical")) is not None:
         terms.append(f"An answer is critical when {critical_in_words(campaign)}.")
         if not result.is_sampled and campaign.possible_trials > 1:
             with Runner(on) as runner:
@@ -99,13 +99,15 @@ def _errors(result: Result, requirement: Requirement) -> Iterator[Finding]:
         yield finding.decided_by(remedy)
 
 
-def _average(result: Result, tally: Tally, limit: float) -> Finding:
-    campaign, (value, interval) = result.campaign, result.outcomes["critical"]
-    figure = "critical answers, on average"
-    within = partial(Finding, campaign.faults, "max_critical", figure, limit, value)
+def _average(result: Result, tally: Tally, name: str, limit: float) -> Finding:
+    campaign, outcome = result.campaign, SHARES[name]
+    value, interval = result.outcomes.get(outcome, (0.0, (0.0, 0.0)))  # a plain core flags none
+    figure = f"{outcome} answers, on average"
+    within = partial(Finding, campaign.faults, name, figure, limit, value)
     if interval is None:
         # The faults that were not tried might spoil no answer, or every one.
-        seen, answers = int(tally.critical.sum()), campaign.possible_trials * campaign.samples
+        seen = int(getattr(tally, outcome).sum())
+        answers = campaign.possible_trials * campaign.samples
         unseen = answers - result.trials * campaign.samples
         return within(seen / answers, (seen + unseen) / answers).decided_by(_the_rest(result))
     finding = within(*interval)
@@ -114,7 +116,7 @@ def _average(result: Result, tally: Tally, limit: float) -> Finding:
     if (trials := finding.draws_needed(result.trials)) > campaign.possible_trials:
         return finding.decided_by("The share is too near its limit for random trials to decide.")
     return finding.decided_by(
-        f"If the critical share stays as it is, {argument(trials=trials)} would decide it."
+        f"If the {outcome} share stays as it is, {argument(trials=trials)} would decide it."
     )
 
 
@@ -146,4 +148,7 @@ def _tried(result: Result) -> str:
         trials = f"only {result.trials:,} of the {campaign.possible_trials:,} trials"
     elif not result.is_sampled and result.trials > 1:
         trials = f"all {trials}"
-    return f"{trials} of {campaign.faults} ({faults_in_words(campaign)})"
+    tried = f"{trials} of {campaign.faults} ({faults_in_words(campaign)})"
+    if (flagged := result.outcomes.get("flagged")) is None:
+        return tried
+    return f"{tried}, in which {percent(flagged.value)} of the answers were flagged"

@@ -33,6 +33,8 @@ def judge_core(
         findings += _errors(kind, figures, requirement, network)
         if requirement.max_critical is not None:
             findings.append(_failing(kind, figures, float(requirement.max_critical)))
+        if requirement.max_flagged is not None:
+            findings.append(_flagged(kind, figures, float(requirement.max_flagged)))
     judged = {each.faults for each in findings}
     terms = [
         f"An answer is critical when {critical_in_words(assessment.campaign)}.",
@@ -78,6 +80,12 @@ def _failing(kind: str, figures: ClassFigures, limit: float) -> Finding:
         where = f"the worst is injection {site.injection}, at {site.name}"
     finding = Finding(kind, "max_critical", "faults that fail silently", limit, *estimate, where)
     return _by_more_injections(finding, [figures], f"the share of {kind} faults")
+
+
+def _flagged(kind: str, figures: ClassFigures, limit: float) -> Finding:
+    estimate = share(figures.counts["flagged"], figures.injected, figures.exhaustive)
+    finding = Finding(kind, "max_flagged", "faults that are flagged", limit, *estimate)
+    return _by_more_injections(finding, [figures], f"the flagged share of {kind} faults")
 
 
 def _fit(assessment: Assessment, rate: FailureRate, limit: float) -> Finding:

@@ -9,6 +9,9 @@ from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
 
+#: The limits that are shares, with the outcome that each limits.
+SHARES = {"max_critical": "critical", "max_flagged": "flagged"}
+
 
 @dataclass(frozen=True)
 class Requirement:
@@ -20,6 +23,8 @@ class Requirement:
         max_error: The furthest that a fault may move an output from its fault-free value, in the
             data's units. Give one limit, a list in the outputs' order, or a dict by their names.
         max_fit: The most silent failures of the whole core in a thousand million hours.
+        max_flagged: The largest share that a protected core may flag, given as `max_critical` is.
+            The other limits count only what is not flagged.
 
     Example:
         >>> Requirement(max_critical="0.1%", max_error=0.5).max_critical
@@ -29,17 +34,24 @@ class Requirement:
     max_critical: float | str | None = None
     max_error: float | Sequence[float] | Mapping[str, float] | None = None
     max_fit: float | None = None
+    max_flagged: float | str | None = None
 
     def __post_init__(self) -> None:
         if all(limit is None for limit in vars(self).values()):
             names = " or ".join(map(argument, vars(self)))
             raise InputError(f"A requirement needs a limit: {names}.")
-        if isinstance(self.max_critical, str):
-            object.__setattr__(self, "max_critical", _share(self.max_critical))
-        if self.max_critical is not None:
-            check_number("max_critical", self.max_critical, 1)
+        for name in SHARES:
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, _share(name, getattr(self, name)))
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 1)
         if self.max_fit is not None:
             check_number("max_fit", self.max_fit)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Those of `SHARES` that were given."""
+        return {name: getattr(self, name) for name in SHARES if getattr(self, name) is not None}
 
     def error_limits(self, network: Network) -> tuple[float, ...]:
         """`max_error` as no limit, one for all of `network`'s outputs, or one for each."""
@@ -49,7 +61,7 @@ class Requirement:
         return limits if isinstance(limits, tuple) else (limits,)
 
 
-def _share(text: str) -> float:
+def _share(name: str, text: str) -> float:
     """A bare 0.1 could mean 0.1% or 10%, so only zero may go without its sign."""
     try:
         # In floating point, 0.7 / 100 falls short of 7 in 1,000.
@@ -59,5 +71,5 @@ def _share(text: str) -> float:
     except InvalidOperation:
         pass
     raise InputError(
-        f"{argument('max_critical')} takes a percentage with its sign, such as 0.1%, not {text!r}."
+        f"{argument(name)} takes a percentage with its sign, such as 0.1%, not {text!r}."
     )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rbfhil.model.campaign.intervals import Interval
 from rbfhil.model.network import Network
+from rbfhil.requirements.requirement import SHARES
 from rbfhil.results.wording import number, percent, span
 
 Answer = Literal["met", "undecided", "missed"]
@@ -55,7 +56,7 @@ class Finding:
 
     def show(self, value: float) -> str:
         """`value` in this figure's own form."""
-        return percent(value) if self.limits == "max_critical" else number(value)
+        return percent(value) if self.limits in SHARES else number(value)
 
     @property
     def range_in_words(self) -> str:
@@ -68,8 +69,10 @@ class Finding:
         """The answer, and by how much."""
         if self.answer == "undecided":
             return self.answer
-        by = "at least " * (self.low != self.high) + self.show(abs(self.margin))
-        by = by.replace("%", " points")  # of the percentage, and not a part of the limit
+        by = self.show(abs(self.margin))
+        # Points of the percentage, and not a part of the limit.
+        by = by.replace("%", " point" if by == "1%" else " points")
+        by = "at least " * (self.low != self.high) + by
         return f"met, with {by} to spare" if self.answer == "met" else f"missed by {by}"
 
     def decided_by(self, remedy: str) -> "Finding":

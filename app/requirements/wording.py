@@ -4,7 +4,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from rbfhil.model.network import Network
-from rbfhil.requirements.requirement import Requirement
+from rbfhil.requirements.requirement import SHARES, Requirement
 from rbfhil.requirements.verdict import Finding, Verdict
 from rbfhil.results.wording import number, percent
 
@@ -26,17 +26,17 @@ def answer_in_words(verdict: Verdict) -> str:
     return f"The requirement is {verdict.answer}."
 
 
-def limits_in_words(requirement: Requirement, network: Network) -> list[str]:
+def limits_in_words(requirement: Requirement, network: Network, announces: bool) -> list[str]:
     """A clause for each limit."""
     limits = requirement.error_limits(network)
     names = ["an output"]
     if len(limits) == len(network.outputs):
         names = [f"“{network.output_name(output)}”" for output in range(len(limits))]
     moves = [f"{name} by more than {number(x)}" for name, x in zip(names, limits, strict=False)]
-    clauses = [f"no fault of the kinds below may move {', or '.join(moves)}"] if moves else []
-    if requirement.max_critical is not None:
-        share = percent(float(requirement.max_critical))
-        clauses.append(f"the critical share must not exceed {share}")
+    moved = ", or ".join(moves) + " unannounced" * announces
+    clauses = [f"no fault of the kinds below may move {moved}"] if moves else []
+    for name, share in requirement.shares.items():
+        clauses.append(f"the {SHARES[name]} share must not exceed {percent(share)}")
     if requirement.max_fit is not None:
         clauses.append(f"silent failures must not exceed {number(requirement.max_fit)} FIT")
     return clauses

@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.campaign import UNREPAIRABLE
 from rbfhil.model.campaign.readings import mse_by_output
 from rbfhil.model.faults.chosen import PLACES, Fault
 from rbfhil.model.faults.file import fault_entry
 from rbfhil.model.network import Network
+from rbfhil.model.numbers.quantise import DRIFT_ROOM
 from rbfhil.model.repair.layer import Layer
 from rbfhil.model.repair.probing import diagnose, probe
-from rbfhil.model.repair.trials import Bench, check_size
-from rbfhil.model.support.errors import InputError
+from rbfhil.model.repair.trials import Bench, check_repairable
 from rbfhil.results.replay import checked_trial, trial_faults
 from rbfhil.running.backends import BACKENDS, On
 from rbfhil.running.runner import Runner
@@ -84,6 +83,11 @@ class Repair:
             for fault in faults
         )
 
+    @property
+    def exports_as_checked(self) -> bool:
+        """Whether `export_core` gives the words that were checked. A large drift changes them."""
+        return self.campaign.largest_drift <= DRIFT_ROOM
+
     def to_dict(self) -> dict[str, Any]:
         """What `rbfhil repair --json` prints."""
         return {
@@ -93,6 +97,7 @@ class Repair:
             "ran_on": self.ran_on,
             "damaged": self.damaged,
             "improved": self.improved,
+            "exports_as_checked": self.exports_as_checked,
             "calibration": asdict(self.calibration),
             "test": self.test and asdict(self.test),
             "diagnosis": list(self.diagnosis),
@@ -127,9 +132,7 @@ def repair(
         >>> repaired.calibration.after.mse < repaired.calibration.before.mse
         True
     """
-    if campaign.protection.announces:
-        raise InputError(UNREPAIRABLE)
-    check_size(campaign)
+    check_repairable(campaign)
     if campaign.repair is not None:
         campaign, test = campaign.calibration, test or (campaign.x, campaign.y)
     with Runner(on) as runner:

@@ -37,7 +37,7 @@ class Replay:
         targets: The targets as the back end scores them, and so rounded to its words.
         outcomes: For each row, "masked", "tolerable" or "critical"; or "flagged", if a
             protected core marks it as untrusted.
-        beyond_tolerance: Whether each output moved by more than its tolerance.
+        beyond_tolerance: Whether each output moved by more than its tolerance, unflagged.
         rows_run: The rows that the back end ran. Beside a waveform, the model gives the others.
         equals_model: Whether RTL or a board gave the model's words in those rows; None on a model.
     """
@@ -78,6 +78,11 @@ class Replay:
         return np.abs(self.outputs - self.fault_free)
 
     @property
+    def worst_errors(self) -> Floats:
+        """Each output's largest error in the rows that are not flagged."""
+        return np.asarray(self.errors[self.outcomes != "flagged"].max(axis=0, initial=0))
+
+    @property
     def relative_errors(self) -> Floats:
         """`errors` as multiples of each output's tolerance, where every output has one."""
         limits = self.campaign.tolerances
@@ -89,7 +94,7 @@ class Replay:
         mse, fault_free_mse = (
             ((each - self.targets) ** 2).mean(axis=0) for each in (self.outputs, self.fault_free)
         )
-        worst, beyond = self.errors.max(axis=0), self.beyond_tolerance.sum(axis=0)
+        worst, beyond = self.worst_errors, self.beyond_tolerance.sum(axis=0)
         return [
             {
                 "name": self.campaign.network.output_name(output),
@@ -128,7 +133,7 @@ class Replay:
             "faults_in_words": list(map(str, faults)),
             "mse": self.mse,
             "fault_free_mse": self.fault_free_mse,
-            "worst_error": float(self.errors.max()),
+            "worst_error": float(self.worst_errors.max()),
             "by_output": self.by_output,
             **self.counts,
             "outcomes": self.outcomes.tolist(),
@@ -180,12 +185,12 @@ def checked_trial(campaign: Campaign, trial: int) -> int:
 def _judged(
     campaign: Campaign, trial: int, runner: Runner, answers: Answers, sound: NDArray[Any]
 ) -> Replay:
-    outputs, flagged = answers.outputs, answers.untrusted.any(axis=1)
+    outputs, flagged = answers
     tolerances = campaign.tolerance_words if runner.bit_exact else campaign.tolerances
     masked, critical = judge(outputs, sound, tolerances, campaign.network.classes is not None)
     names = ["flagged", "masked", "critical"]
     outcomes = np.select([flagged, masked, critical], names, "tolerable")
-    beyond = np.abs(outputs - sound) > tolerances
+    beyond = (np.abs(outputs - sound) > tolerances) & ~flagged[:, None]
     values = [outputs, sound, campaign.y]
     if runner.bit_exact:
         words = outputs, sound, campaign.quantised.encode_targets(campaign.y)

@@ -58,8 +58,9 @@ def faults_in_words(campaign: Campaign) -> str:
 
 def conditioning_in_words(campaign: Campaign) -> str:
     """What a reader must know of a conditioned campaign."""
+    hits = "two hits, the fewest that can do harm," if campaign.protection.referee else "one hit"
     return (
-        f"The chance that a trial holds at least one hit is {percent(campaign.hit_chance)}, so "
+        f"The chance that a trial holds at least {hits} is {percent(campaign.hit_chance)}, so "
         "only such trials were run. The MSEs and shares are weighted by that chance, and hold for "
         "all trials."
     )

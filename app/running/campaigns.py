@@ -97,14 +97,16 @@ def _result(
     campaign, (tally, *by_trial) = rounds.campaign, finished.tallies
     sound = tally if campaign.faults == "none" else fault_free()
     sound_mse, sound_mses = mean_mse(campaign, sound), mse_by_output(campaign, sound)
+    # Where faults changed nothing, the rounding of a mean must not pass for an added error.
+    faulty = sound if (tally.masked == tally.trials * campaign.samples).all() else tally
     return Result(
         replace(campaign, trials=finished.trials) if rounds.is_open_ended else campaign,
         backend.name,
         backend.ran_on,
-        over_all_trials(campaign, sound_mse, mean_mse(campaign, tally)),
+        over_all_trials(campaign, sound_mse, mean_mse(campaign, faulty)),
         sound_mse,
         np.array(
-            [over_all_trials(campaign, sound_mses, mse_by_output(campaign, tally)), sound_mses]
+            [over_all_trials(campaign, sound_mses, mse_by_output(campaign, faulty)), sound_mses]
         ),
         tally,
         None if campaign.network.classes is None else int(sound.correct[0]) / campaign.samples,

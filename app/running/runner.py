@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rbfhil.model.backends.floating import refuse_hardware_faults
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import Answers, Backend, Tally, single_trial_blocks
-from rbfhil.model.repair.trials import as_repaired, check_size
+from rbfhil.model.repair.trials import as_repaired, check_repairable
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Ints
 from rbfhil.running.backends import BOARD, VIRTUAL_BOARD, BackendKind, On, as_on
@@ -82,7 +82,7 @@ class Runner(ExitStack):
     def _check(self, campaign: Campaign) -> None:
         """A refusal comes now, not from a worker after hours of earlier rows."""
         if campaign.repair is not None:
-            check_size(campaign)
+            check_repairable(campaign)
         if self.bit_exact:
             campaign.check_range()
         else:

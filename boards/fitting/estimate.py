@@ -7,9 +7,11 @@ from typing import NamedTuple
 from rbfhil.boards.board import Resources
 from rbfhil.boards.families.family import Family
 from rbfhil.hdl.datapath.storage import storage_plan
+from rbfhil.hdl.engine.channels import SPARE_WORDS
 from rbfhil.hdl.engine.queue import tally_words
 from rbfhil.hdl.engine.scorer import tallies_in_block_ram
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.layouts import output_layout
 from rbfhil.hdl.link.protocol import BUFFER_BYTES
 from rbfhil.hdl.registers import DATA_BITS, QUEUED_BLOCKS
 from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
@@ -73,6 +75,8 @@ def _memories(geometry: Geometry) -> Iterator[_Memories]:
         yield _Memories(
             protection.total_lanes(geometry.lanes), len(table), int(table.max()).bit_length()
         )
+    if outputs > 1 and protection.announces:
+        yield _Memories(1, outputs + SPARE_WORDS, output_layout(geometry).size)
     if outputs > 1:
         depth = 2 ** (outputs - 1).bit_length()
         for tally in (2 * word, geometry.count_bits, word + geometry.count_bits):

@@ -4,9 +4,10 @@ from math import ceil
 
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.host.link import MOST_AT_ONCE
+from rbfhil.hdl.host.tallies import words_needed
 from rbfhil.hdl.link.protocol import EXCHANGE_BYTES, MOST_WRITTEN, PAGE_WORDS, WORD_BYTES
 from rbfhil.hdl.link.uart import BITS_PER_BYTE
-from rbfhil.hdl.registers import CONTROL, RESULTS, Results
+from rbfhil.hdl.registers import CONTROL, RESULTS
 from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.numbers.sites import Sites
@@ -40,7 +41,7 @@ def campaign_rate(
     command = seconds(CONTROL.words // 2)
     blocks = BLOCKS * (command + seconds(read=sites.outputs * RESULTS.stride))
     if geometry.queue:
-        words = Results.signature.offsets.stop + (sites.outputs - 1) * Results.masked.value
+        words = sum(words_needed(n, False, geometry.protection) for n in range(sites.outputs))
         blocks = seconds(BLOCKS, CONTROL.words // 2) + seconds(read=BLOCKS * words) + seconds()
     link = 3 * seconds() + seconds(sites.total, 2**DRIFT_INDEX_BITS, read=sites.total)
     for rows in _chunks(geometry, sites):

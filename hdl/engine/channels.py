@@ -4,6 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
+from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.bus import HOST, bind_writes
@@ -21,6 +22,9 @@ from rbfhil.hdl.registers import Control
 from rbfhil.model.faults.protection import REFEREE
 from rbfhil.model.numbers.arithmetic import compared, refereed
 
+#: Beyond one row, the queue holds the words that come in the cycles which it takes itself.
+SPARE_WORDS = 4
+
 
 def _assign(target: Any, source: Any) -> list[Any]:
     """Field by field, since a referee's fields have other widths."""
@@ -30,9 +34,11 @@ def _assign(target: Any, source: Any) -> list[Any]:
 class Channels(wiring.Component):
     """Runs each row on every channel, and gives the word that a protected core would send.
 
-    It has the ports of a `Datapath` and one more cycle of latency. Each `store` goes to its
-    `destination`. An exported core calls its referee only in a dispute. Most rows of a campaign are
-    disputed, so here it takes every row, which changes no word.
+    It has the ports of a `Datapath`, and `Geometry.settling_cycles` more latency. Each `store` goes
+    to its `destination`, and `flagged` comes with each word of a row that has an untrusted one.
+
+    An exported core calls its referee only in a dispute. Most rows of a campaign are disputed, so
+    here it takes every row, which changes no word.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -41,7 +47,7 @@ class Channels(wiring.Component):
         ports |= {"store": In(store_layout(geometry))}
         ports |= {"destination": In(destination_layout(geometry))}
         ports |= {"feed": In(feed_signature(geometry)), "output": Out(output_layout(geometry))}
-        super().__init__(ports | {"untrusted": Out(1)})
+        super().__init__(ports | {"flagged": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m, geometry, protection = Module(), self._geometry, self._geometry.protection
@@ -70,9 +76,34 @@ class Channels(wiring.Component):
             m.d.comb += asked.eq(start if number == REFEREE else late_start)
 
         answer, untrusted = (refereed if protection.referee else compared)(*answers)
-        m.d.sync += [self.output.eq(datapaths[0].output), self.untrusted.eq(untrusted)]
-        m.d.sync += Cat(self.output.saturated, self.output.word).eq(answer)
+        output = Signal.like(self.output, name="settled")
+        m.d.sync += [output.eq(datapaths[0].output), Cat(output.saturated, output.word).eq(answer)]
+        self._flag_rows(m, output, registered(m, untrusted, "untrusted"))
         return m
+
+    def _flag_rows(self, m: Module, output: Any, untrusted: Value) -> None:
+        """Hold a row's words back until its last, since any that is `untrusted` flags them all."""
+        geometry = self._geometry
+        if geometry.outputs == 1:
+            m.d.comb += [self.output.eq(output), self.flagged.eq(untrusted)]
+            return
+        width, depth = output.shape().size, geometry.outputs + SPARE_WORDS
+        m.submodules.words = words = SyncFIFOBuffered(width=width, depth=depth)
+        m.submodules.flags = flags = SyncFIFO(width=1, depth=depth)
+        earlier, oldest = Signal(), output.shape()(words.r_data)
+        with m.If(output.valid):
+            m.d.sync += earlier.eq(flags.w_data & ~output.last)
+        resting = delays(m, words.r_en, geometry.output_spacing - 1, "resting", reset=True)[1:]
+        m.d.comb += [
+            words.w_en.eq(output.valid),
+            words.w_data.eq(output),
+            flags.w_en.eq(output.valid & output.last),
+            flags.w_data.eq(earlier | untrusted),
+            words.r_en.eq(words.r_rdy & flags.r_rdy & ~Cat(resting).any()),
+            flags.r_en.eq(words.r_en & oldest.last),
+        ]
+        m.d.sync += [self.output.eq(oldest), self.output.valid.eq(words.r_en)]
+        m.d.sync += self.flagged.eq(flags.r_data)
 
     def _head_start(self, m: Module, referee: Datapath) -> Value:
         """Put all units in the `referee`'s lane. Returns each row again when the others must start.

@@ -28,7 +28,7 @@ class Scorer(wiring.Component):
     """Adds each word on `output` to the tally of the present `block`, within ten cycles.
 
     Words must be `Geometry.output_spacing` cycles apart or more. `word_saturated` counts a drifted
-    word that saturated, and `untrusted` marks the word on `output`. Between blocks the `host`
+    word that saturated, and `flagged` marks all words of a row. Between blocks the `host`
     writes targets and tolerances, and finds the word at its address on `captured` one cycle later
     (`OUTPUTS`) or on `result` two (`RESULTS`).
     """
@@ -37,7 +37,7 @@ class Scorer(wiring.Component):
         self._geometry = geometry
         ports = {"host": In(HOST), "block": In(BLOCK), "output": In(output_layout(geometry))}
         ports |= {"captured": Out(signed(geometry.format.output_bits + 1)), "result": Out(32)}
-        super().__init__(ports | {"word_saturated": In(1), "untrusted": In(1)})
+        super().__init__(ports | {"word_saturated": In(1), "flagged": In(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -48,8 +48,8 @@ class Scorer(wiring.Component):
         m.d.comb += self.block.draining.eq(Cat(step.valid for step in steps).any())
 
         word, target, sound = self._fetch(m)
-        untrusted = delays(m, self.untrusted, _SIZE_CYCLE, "untrusted")
-        judged = Mux(untrusted[2], sound, word)
+        flagged = delays(m, self.flagged, _SIZE_CYCLE + 1, "flagged")
+        judged = Mux(flagged[2], sound, word)
         error, deviation = (
             registered(m, abs(registered(m, difference, f"{name}_signed"))[: len(word)], name)
             for difference, name in ((word - target, "error"), (judged - sound, "deviation"))
@@ -61,7 +61,7 @@ class Scorer(wiring.Component):
         tally = {
             Results.sse: self._sum_squares(m, square, steps),
             **self._track_worst(m, deviation, steps[: _SIZE_CYCLE + 1]),
-            **self._count_outcomes(m, deviation, untrusted[-1], verdicts, steps),
+            **self._count_outcomes(m, deviation, flagged[-1], verdicts, steps),
             Results.saturated: self._count(m, registered(m, saturated, "any_saturated")),
             Results.signature: self._count(m, output.valid, output.word, SIGNATURE_BITS),
             Results.session: session,
@@ -92,7 +92,7 @@ class Scorer(wiring.Component):
         position = Signal(counter_bits(depth))
         with m.If(output.valid):
             m.d.sync += position.eq(Mux(output.last & output.row.last_row, 0, position + 1))
-        marked = Cat(output.word, [self.untrusted] * self._geometry.protection.announces)
+        marked = Cat(output.word, [self.flagged] * self._geometry.protection.announces)
         targets = block_memory(m, "targets", output.word.shape(), depth)
         captured = block_memory(m, "captured", len(marked), depth)
         write(m, targets, writes(host, TARGETS), host.address, host.write_data)
@@ -181,12 +181,12 @@ class Scorer(wiring.Component):
         self,
         m: Module,
         deviation: Value,
-        untrusted: Value,
+        flagged: Value,
         verdicts: tuple[Value, Value],
         steps: list[Any],
     ) -> dict[Results, Value]:
         right, class_changed = verdicts
-        step, moved, critical, flagged = steps[_SIZE_CYCLE], Signal(), Signal(), Signal()
+        step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal()
         m.submodules.tolerances = tolerances = RegisterFile(len(deviation), self._geometry.outputs)
         m.d.comb += tolerances.address.eq(Mux(self.block.running, step.index, self.host.address))
         m.d.comb += tolerances.update(writes(self.host, TOLERANCES), self.host.write_data)
@@ -194,7 +194,6 @@ class Scorer(wiring.Component):
         with m.If(step.valid):
             m.d.sync += moved.eq(deviation.any() | moved & ~step.first)
             m.d.sync += critical.eq(beyond | critical & ~step.first)
-            m.d.sync += flagged.eq(untrusted | flagged & ~step.first)
         ended = steps[_SIZE_CYCLE + 1].valid & steps[_SIZE_CYCLE + 1].last
         return {
             Results.masked: self._count(m, ended & ~flagged & ~moved),

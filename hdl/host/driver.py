@@ -72,7 +72,7 @@ class Driver:
     def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         own = campaign.quantised.words, campaign.quantised.bias_shift
         (captured,) = self._capture(campaign, trial, rows, [own])
-        return Answers(captured >> 1, captured & 1 > 0)
+        return Answers(captured >> 1, (captured & 1).any(axis=1))
 
     def outputs_with(
         self, campaign: Campaign, trial: int, rows: range, stores: Sequence[tuple[Ints, int]]
@@ -134,7 +134,7 @@ class Driver:
     def _load_campaign(self, campaign: Campaign) -> None:
         geometry, sites, model = self.geometry, campaign.sites, campaign.fault_model
         geometry.check_fits(campaign.network)
-        same_lanes = min(campaign.lane_count, sites.units) == min(geometry.lanes, sites.units)
+        same_lanes = campaign.lanes_in_use == min(geometry.lanes, sites.units)
         if campaign.bits != geometry.bits or (campaign.depends_on_lanes and not same_lanes):
             raise InputError(
                 f"This design has {geometry.bits}-bit words and {geometry.lanes} lanes. "

@@ -6,6 +6,7 @@ from rbfhil.hdl.host.bus import RESET_MESSAGE, Bus
 from rbfhil.hdl.registers import QUEUED_BLOCKS, RESULTS, TALLIES, Results
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import COUNTS, Tally
+from rbfhil.model.faults.protection import Protection
 from rbfhil.model.support.errors import DeviceError
 from rbfhil.model.support.types import Ints
 
@@ -26,8 +27,9 @@ class TallyReader:
 
     def queued_blocks(self, campaign: Campaign, blocks: Ints) -> Tally:
         words = np.zeros((campaign.sites.outputs, RESULTS.stride, QUEUED_BLOCKS), np.int64)
+        classifier = campaign.network.classes is not None
         for output, page in enumerate(words):
-            count = words_needed(campaign, output) * QUEUED_BLOCKS
+            count = words_needed(output, classifier, campaign.protection) * QUEUED_BLOCKS
             page.flat[:count] = self._bus.read(TALLIES.address + output * page.size, count)
         self.check_session()
         return _tally(blocks, words[..., : len(blocks)])
@@ -41,10 +43,10 @@ class TallyReader:
             raise DeviceError(RESET_MESSAGE)
 
 
-def words_needed(campaign: Campaign, output: int) -> int:
+def words_needed(output: int, classifier: bool, protection: Protection) -> int:
     """Of an output's page. The counts are alike on all pages, and the last two often zero."""
-    last = Results.signature if campaign.network.classes is None else Results.correct
-    last = Results.flagged if campaign.protection.announces else last
+    last = Results.correct if classifier else Results.signature
+    last = Results.flagged if protection.announces else last
     return (Results.worst_trial if output else last).offsets.stop
 
 

@@ -21,11 +21,8 @@ class FixedBackend:
 
     def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         scorer = _run(campaign, np.array([[trial, trial + 1]]), rows)
-        words, untrusted = (
-            tiles.mT.reshape(-1, campaign.sites.outputs)[: len(rows)]
-            for tiles in (scorer.outputs, scorer.untrusted)
-        )
-        return Answers(words.astype(np.int64), untrusted)
+        words = scorer.outputs.mT.reshape(-1, campaign.sites.outputs)[: len(rows)]
+        return Answers(words.astype(np.int64), scorer.flagged.ravel()[: len(rows)])
 
 
 def _run(campaign: Campaign, blocks: Ints, rows: range) -> Scorer:

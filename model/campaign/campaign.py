@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import expm1
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from rbfhil.model.faults.strikes import (
     NO_STRIKES,
     RARE,
     Strikes,
+    chance_of_strikes,
     mean_strikes,
     strike_tables,
     struck_words,
@@ -45,10 +45,6 @@ from rbfhil.model.support.types import Floats, Ints
 
 DEFAULT_TRIALS = 10_000
 _GIVEN = [name for name, kind in KINDS.items() if kind.takes_faults]
-UNREPAIRABLE = (
-    "A repair solves for the weights of one datapath, and a protected core has several, each "
-    "damaged in its own way. Choose either the repair or the protection."
-)
 
 
 @contextmanager
@@ -124,8 +120,7 @@ class Campaign:
     def __post_init__(self) -> None:
         for name, rows in zip("xy", self.network.sample_rows(self.x, self.y), strict=True):
             object.__setattr__(self, name, rows)
-        if self.protection.announces and self.repair is not None:
-            raise InputError(UNREPAIRABLE)
+        protection_named(self.protect)
         object.__setattr__(self, "chosen", checked_faults(self.chosen))
         for name, choices in (("faults", KINDS), ("bit_fault", BIT_FAULTS)):
             if (value := getattr(self, name)) not in list(choices):
@@ -264,8 +259,13 @@ class Campaign:
 
     @cached_property
     def hit_chance(self) -> float:
-        """The chance that a random campaign's rates put at least one fault into a trial."""
-        return -expm1(-self._mean_strikes.sum()) if self.kind.is_random else 1.0
+        """The chance that a random campaign's rates put at least one fault into a trial.
+
+        For the correcting core, which masks any one, it is the chance of at least two.
+        """
+        if not self.kind.is_random:
+            return 1.0
+        return chance_of_strikes(self._mean_strikes.sum(), self.protection.fewest_harmful)
 
     @property
     def is_conditioned(self) -> bool:
@@ -279,12 +279,13 @@ class Campaign:
 
     @property
     def sampled_share(self) -> float:
-        """The share of all trials that the ones run stand for. The rest hold no fault."""
+        """The share of all trials that the ones run stand for. The rest are all masked."""
         return self.hit_chance if self.is_conditioned else 1.0
 
     @cached_property
     def strikes(self) -> Strikes:
-        return strike_tables(self._mean_strikes) if self.is_conditioned else NO_STRIKES
+        fewest = self.protection.fewest_harmful
+        return strike_tables(self._mean_strikes, fewest) if self.is_conditioned else NO_STRIKES
 
     @cached_property
     def fault_model(self) -> FaultModel:

@@ -32,7 +32,7 @@ class Tally:
     #: (blocks, outputs): the sum of squared differences from the targets.
     sse: NDArray[Any]
     #: (blocks, outputs): the largest distance from the fault-free output, and its first trial.
-    #: An untrusted word does not count here.
+    #: A flagged inference does not count here.
     worst: NDArray[Any]
     worst_trial: Ints
     #: Inferences whose outputs all equal the fault-free ones.
@@ -97,15 +97,16 @@ class Tally:
 
 
 class Answers(NamedTuple):
-    """What a core sends in one trial. Both are shaped (rows, outputs)."""
+    """What a core sends in one trial."""
 
-    #: Words, or from `float` the data's units.
+    #: (rows, outputs): words, or from `float` the data's units.
     outputs: NDArray[Any]
-    untrusted: Flags
+    #: The rows that have an untrusted word.
+    flagged: Flags
 
     @staticmethod
     def trusted(outputs: NDArray[Any]) -> Answers:
-        return Answers(outputs, np.zeros(outputs.shape, np.bool_))
+        return Answers(outputs, np.zeros(len(outputs), np.bool_))
 
 
 class Backend(Protocol):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -131,8 +131,9 @@ def checked_faults(chosen: Any, what: str = "'chosen'") -> tuple[Fault, ...]:
             f"{what} must be one flat list of Fault, all present at once. "
             "The campaign 'custom' takes a list of such lists."
         )
-    if len(set(faults)) < len(faults):
-        fault, count = Counter(faults).most_common(1)[0]
+    alike = [replace(fault, channel=None) if fault.channel == 0 else fault for fault in faults]
+    if len(set(alike)) < len(alike):
+        fault, count = Counter(alike).most_common(1)[0]
         raise InputError(
             f"The fault '{fault}' is listed {count} times. A fault is either present or "
             "absent, so list it once."
@@ -172,13 +173,16 @@ def _sites_hit(
         raise InputError(f"Cannot inject '{fault}': it needs {argument('protect')}.")
     if within("channel", fault.channel or 0, protection.channels) == REFEREE:
         lanes = 1
+        if fault.site == "lane" and fault.index:
+            raise InputError(f"Cannot inject '{fault}': the referee has one lane.")
     if fault.site == "lane":
         lane = within("lane", fault.index, min(lanes, sites.units))
         return [gamma_site(sites, unit) for unit in range(lane, sites.units, lanes)]
     if fault.site == "bias":
         output = within("output", fault.index, sites.outputs)
-        copies = BIAS_COPIES if protection.votes_on_bias else 1
-        return [bias_site(sites, output, within("copy", fault.copy, copies))]
+        if fault.copy and not protection.votes_on_bias:
+            raise InputError(f"Cannot inject '{fault}': this core stores each bias once a channel.")
+        return [bias_site(sites, output, within("copy", fault.copy, BIAS_COPIES))]
     group = within("group", fault.group, network.groups)
     unit = int(network.copies[:group].sum()) + within("copy", fault.copy, network.copies[group])
     if fault.site == "center":

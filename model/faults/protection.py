@@ -36,6 +36,11 @@ class Protection:
         """Whether a channel keeps three copies of a bias. One will do where others outvote it."""
         return not self.referee
 
+    @property
+    def fewest_harmful(self) -> int:
+        """With fewer faults than these, every answer is right and none is flagged."""
+        return 1 + self.referee
+
     def total_lanes(self, lanes: int) -> int:
         """The lanes of the whole core, if each full datapath has `lanes`."""
         return self.datapaths * lanes + self.referee

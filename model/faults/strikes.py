@@ -2,7 +2,8 @@
 
 A place that is hit with probability p can be thought of as taking a Poisson number of strikes,
 -log(1 - p) on average, and as being hit if it takes any. So a trial draws the number of all its
-strikes, given that there is one, and then where each lands. That is exact, however many there are.
+strikes, given that there are enough to do harm, and then where each lands. That is exact,
+however many there are.
 """
 
 from math import expm1, log1p
@@ -51,10 +52,19 @@ def _mean(probability: float) -> float:
     return -log1p(-probability) if probability < 1 else np.inf
 
 
-def strike_tables(means: Floats) -> Strikes:
-    """The tables for sites that take `means` strikes each, less than one in all."""
+def chance_of_strikes(mean: float, fewest: int) -> float:
+    """That a trial takes at least the `fewest`, where it takes `mean` on average."""
+    if fewest == 1:
+        return -expm1(-mean)
+    from scipy.special import gammainc
+
+    return float(gammainc(fewest, mean))
+
+
+def strike_tables(means: Floats, fewest: int) -> Strikes:
+    """For trials of at least the `fewest` strikes. Sites take `means`, less than one in all."""
     mean = float(means.sum())
-    chances = [mean / expm1(mean)]
+    chances = [0.0] * (fewest - 1) + [mean / expm1(mean)]
     while chances[-1] >= 2**-_DRAW_BITS:
         chances.append(chances[-1] * mean / (len(chances) + 1))
     return Strikes(_table(np.array(chances)), _table(means))

@@ -20,8 +20,13 @@ MOST_RESPONSES = 20_000_000
 _VALUES_AT_ONCE = 1 << 17
 
 
-def check_size(campaign: Campaign) -> None:
-    """Refuse more rows to repair from than memory allows."""
+def check_repairable(campaign: Campaign) -> None:
+    """Refuse a protected core, and more rows to repair from than memory allows."""
+    if campaign.protection.announces:
+        raise InputError(
+            "A repair solves for the weights of one datapath, and a protected core has several, "
+            "each damaged in its own way. Choose either the repair or the protection."
+        )
     campaign = campaign.calibration
     most = MOST_RESPONSES // (campaign.sites.units * campaign.sites.outputs)
     if campaign.samples > most:

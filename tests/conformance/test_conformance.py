@@ -62,7 +62,7 @@ def assert_equals_fixed(driver, campaign, trials):
             == []
         )
     for trial in trials:
-        np.testing.assert_array_equal(
+        np.testing.assert_equal(
             driver.answers(campaign, trial, rows), model.answers(campaign, trial, rows)
         )
 

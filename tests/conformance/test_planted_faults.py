@@ -74,7 +74,7 @@ IN_THE_CORRECTING_CORE = {
         "first_lane + Mux(now.channel == REFEREE, 0, place.lane)",
         "Mux(now.channel == REFEREE, first_lane, place.lane)",
     ),
-    "untrusted words judged": ("Mux(untrusted[2], sound, word)", "word"),
+    "flagged words judged": ("Mux(flagged[2], sound, word)", "word"),
 }
 PLANTED = ON_THE_PAPERS_NETWORK | ON_A_WIDER_NETWORK | IN_THE_CORRECTING_CORE
 #: The clock stands still, so that a busy machine runs the checks that an idle one does.

@@ -231,10 +231,10 @@ def test_a_change_is_claimed_only_beyond_chance_and_for_all_sites(case):
 
 def test_a_protected_report_runs_its_campaigns_on_the_protected_core(tmp_path):
     case, page = random_case(2, inputs=1, outputs=1, groups=3, rows=4), tmp_path / "report.html"
-    campaign = Campaign(*case, trials=60, lanes=2, protect="correct")
+    campaign = Campaign(*case, trials=60, lanes=2, protect="correct", repair=case[1:])
     evidence = write_report(campaign, page, family=None, requirement=Requirement(max_error=0))
     assert (evidence.verdict.answer, evidence.comparison.equal) == ("met", True)
-    flagged = run(campaign).outcomes["flagged"].value
+    flagged = run(replace(campaign, repair=None)).outcomes["flagged"].value
     assert f"{percent(flagged)} are flagged" in words(page)
     assert "This is one datapath, before the protection acts." in words(page)
     assert evidence.sensitivity.max() > 0

@@ -10,6 +10,7 @@ from amaranth.sim import Simulator
 from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from paper_values import paper_network
+from scipy.stats import binom
 
 from rbfhil import (
     Campaign,
@@ -60,6 +61,7 @@ def test_the_correcting_core_masks_every_single_fault(on, request):
         plain = Campaign(PAPER, X, Y, faults, lanes=2)
         result = run(replace(plain, protect="correct"), on)
         assert (result.trials, result.outcomes["masked"].value) == (trials, 1)
+        assert result.sites_x_added_mse == 0
         assert run(plain).outcomes["critical"].value > 0
 
 
@@ -88,11 +90,46 @@ def test_two_channels_with_the_same_fault_go_unannounced(protect):
     assert (result.sse, result.outcomes["critical"]) == (plain.sse, plain.outcomes["critical"])
 
 
+def test_a_flagged_row_has_no_say_in_any_outputs_worst_error():
+    """Both channels spoil the first output alike, and only one of them the second."""
+    case = random_case(1, inputs=1, outputs=2, groups=1, rows=3, most_copies=1)
+    alike = [Fault("weight", "open", channel=channel) for channel in (0, 1)]
+    silent = Campaign(*case, "chosen", chosen=alike, protect="detect")
+    flagged = replace(silent, chosen=[*alike, *(Fault("bias", "flip", 0, c, 1, 9) for c in (0, 1))])
+    assert 0 < run(silent).worst.error == pytest.approx(replay(silent, 0).to_dict()["worst_error"])
+    assert run(flagged).worst.error == replay(flagged, 0).to_dict()["worst_error"] == 0
+    assert run(flagged).outcomes["flagged"].value == 1
+
+
+def test_a_verdict_says_how_much_is_flagged_and_can_limit_it(files):
+    command = "campaign", *files, "--protect", "detect", "--trials", 500, "--max-critical", "1%"
+    met = rbfhil(*command)
+    assert met.exit_code == 0
+    assert "100% of the answers were flagged" in " ".join(met.stdout.split())
+    missed = rbfhil(*command, "--max-flagged", "50%", "--json")
+    answers = {f["limits"]: f["answer"] for f in json.loads(missed.stdout)["verdict"]["findings"]}
+    assert (missed.exit_code, answers) == (1, {"max_critical": "met", "max_flagged": "missed"})
+
+
+def test_rare_hits_on_the_correcting_core_come_two_or_more_at_a_time():
+    campaign = Campaign(PAPER, X, Y, "bit-errors", Rates(ber=2e-4), 100_000, protect="correct")
+    weighted, plain = (run(replace(campaign, condition_on_hit=each)) for each in (True, False))
+    assert weighted.campaign.is_conditioned
+    assert weighted.outcomes["flagged"].value == pytest.approx(
+        plain.outcomes["flagged"].value, rel=0.05
+    )
+    # Two hits come with the square of the rate.
+    low, lower = (run(replace(campaign, rates=Rates(ber=ber))) for ber in (1e-9, 1e-12))
+    assert low.added_mse_interval.low > 0
+    assert low.added_mse == pytest.approx(1e6 * lower.added_mse, rel=0.01)
+
+
 @each_protection
 def test_rare_hits_count_every_stored_bit_once(protect):
     campaign = Campaign(PAPER, X, Y, "bit-errors", Rates(ber=1e-6), protect=protect)
     bits = 16 * {"detect": 2 * 57, "correct": 3 * 55}[protect]
-    assert campaign.hit_chance == pytest.approx(1 - (1 - 1e-6) ** bits)
+    fewest = {"detect": 1, "correct": 2}[protect]
+    assert campaign.hit_chance == pytest.approx(binom.sf(fewest - 1, bits, 1e-6), rel=1e-3)
     hits = np.count_nonzero(campaign.fault_words(np.arange(20_000)).flip, axis=0)
     assert np.count_nonzero(hits) == bits // 16
 
@@ -105,9 +142,9 @@ def test_the_exported_core_answers_as_the_campaign_does(protect, monkeypatch):
     campaign = Campaign(*case, "bit-errors", Rates(ber=0.02), **settings)
     quantised, rows = campaign.quantised, range(campaign.samples)
     sound = FixedBackend().answers(campaign.without_faults(), 0, rows).outputs
-    for trial in campaign.trial_range:  # find one with flagged, masked and silently wrong words
+    for trial in campaign.trial_range:  # find one with flagged, masked and silently wrong rows
         expected = FixedBackend().answers(campaign, trial, rows)
-        wrong, flagged = expected.outputs != sound, expected.untrusted
+        wrong, flagged = (expected.outputs != sound).any(axis=1), expected.flagged
         if min(map(np.sum, (wrong & flagged, ~wrong & ~flagged, wrong & ~flagged))) > 1:
             break
     else:
@@ -147,7 +184,8 @@ def test_the_exported_core_answers_as_the_campaign_does(protect, monkeypatch):
     simulator.add_clock(1e-6)
     simulator.add_testbench(stream)
     simulator.run()
-    np.testing.assert_array_equal(np.transpose(sent), np.reshape(expected, (2, -1)))
+    words, untrusted = np.reshape(sent, (-1, 2, 2)).transpose(2, 0, 1)
+    np.testing.assert_equal((words, untrusted.any(axis=1)), tuple(expected))
 
 
 @each_protection
@@ -230,10 +268,16 @@ def test_what_cannot_be_protected_is_refused(files, options, words):
     [
         ("none", Fault("unit", "stuck", value=1, channel=1), "it needs 'protect'"),
         ("detect", Fault("unit", "stuck", value=1, channel=2), "channel must be from 0 to 1"),
-        ("correct", Fault("lane", "stuck", index=1, value=1, channel=2), "from 0 to 0"),
-        ("correct", Fault("bias", "flip", copy=1, bit=0), "copy must be from 0 to 0"),
+        ("correct", Fault("lane", "stuck", index=1, value=1, channel=2), "referee has one lane"),
+        ("correct", Fault("bias", "flip", copy=1, bit=0), "stores each bias once"),
     ],
 )
 def test_a_fault_in_a_part_that_the_core_lacks_is_refused(protect, fault, message):
     with pytest.raises(InputError, match=message):
         run(Campaign(PAPER, X, Y, "chosen", chosen=[fault], protect=protect))
+
+
+def test_a_fault_without_a_channel_is_that_of_the_first():
+    stuck = Fault("unit", "stuck", value=1)
+    with pytest.raises(InputError, match="listed 2 times"):
+        Campaign(PAPER, X, Y, "chosen", chosen=[stuck, replace(stuck, channel=0)], protect="detect")

@@ -37,7 +37,7 @@ def test_the_kernel_equals_the_reference(protect, data, bits, lanes):
     )
     trial = campaign.trial_range[-1]
     answers, _ = reference_answers(campaign, trial)
-    np.testing.assert_array_equal(FixedBackend().answers(campaign, trial, rows), answers)
+    np.testing.assert_equal(FixedBackend().answers(campaign, trial, rows), answers)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from rbfhil.model.numbers.sites import bias_site
 _MASKED, _CRITICAL, _CORRECT, _SATURATED, _SIGNATURE, _FLAGGED = map(
     COUNTS.index, ("masked", "critical", "correct", "saturated", "signature", "flagged")
 )
-_CHANGED, _BEYOND, _UNTRUSTED = 1, 2, 4
+_CHANGED, _BEYOND = 1, 2
 #: A sum of squared errors is `(sse_high << SSE_SPLIT) + sse_low`.
 SSE_SPLIT = 32
 
@@ -35,8 +35,9 @@ class Scorer(NamedTuple):
     outputs: Array
     #: A protected core's words in each channel, doubled, plus one if they saturated.
     answers: Array
-    untrusted: Array
-    #: The output words, but the fault-free one in place of each that is untrusted.
+    #: (tiles, TILE): the rows that have an untrusted word.
+    flagged: Array
+    #: The output words, but the fault-free ones in place of a flagged row's.
     judged: Array
     winner: Array
     best: Array
@@ -63,7 +64,7 @@ def new_scorer(campaign: Campaign, targets: Array, classes: Array | None, blocks
         sound_classes=np.empty((tiles, TILE), np.int32),
         outputs=words,
         answers=np.empty((protection.channels * protection.announces, *words.shape), np.int32),
-        untrusted=np.zeros(words.shape, np.bool_),
+        flagged=np.zeros((tiles, TILE), np.bool_),
         judged=np.empty_like(words) if protection.announces else words,
         winner=np.empty(TILE, np.int32),
         best=np.empty(TILE, np.int32),
@@ -104,20 +105,24 @@ def finish_outputs(
 @step
 def settle_channels(scorer: Scorer, tile: int, rows: int) -> int:
     """Turn all channels' answers into the words that are sent, and count those that saturated."""
-    answers, saturated = scorer.answers, 0
+    answers, flagged, saturated = scorer.answers, scorer.flagged[tile], 0
+    for row in range(rows):
+        flagged[row] = False
     for output in range(len(scorer.tolerances)):
         first, second = answers[0, tile, output], answers[1, tile, output]
-        last, sound = answers[len(answers) - 1, tile, output], scorer.sound_outputs[tile, output]
-        words, judged = scorer.outputs[tile, output], scorer.judged[tile, output]
-        untrusted = scorer.untrusted[tile, output]
+        last, words = answers[len(answers) - 1, tile, output], scorer.outputs[tile, output]
         for row in range(rows):
             if len(answers) > REFEREE:
-                answer, untrusted[row] = refereed(first[row], second[row], last[row])
+                answer, untrusted = refereed(first[row], second[row], last[row])
             else:
-                answer, untrusted[row] = compared(first[row], second[row])
+                answer, untrusted = compared(first[row], second[row])
             words[row] = answer >> 1
-            judged[row] = sound[row] if untrusted[row] else words[row]
+            flagged[row] |= untrusted
             saturated += answer & 1
+    for output in range(len(scorer.tolerances)):
+        words, sound = scorer.outputs[tile, output], scorer.sound_outputs[tile, output]
+        for row in range(rows):
+            scorer.judged[tile, output, row] = sound[row] if flagged[row] else words[row]
     return saturated
 
 
@@ -143,9 +148,6 @@ def score_tile(
         flags[row] = 0
     for output in range(len(scorer.tolerances)):
         _score_output(scorer, block, trial, tile, output, rows)
-        if len(scorer.answers):
-            for row in range(rows):
-                flags[row] |= _UNTRUSTED * scorer.untrusted[tile, output, row]
     if scorer.classifier:
         winner, sound, true = scorer.winner, scorer.sound_classes[tile], scorer.classes[tile]
         correct = 0
@@ -153,16 +155,18 @@ def score_tile(
             flags[row] |= _BEYOND * (winner[row] != sound[row])
             correct += winner[row] == true[row]
         counts[_CORRECT] += correct
-    masked = bad = flagged = 0
+    if len(scorer.answers):
+        flagged = 0
+        for row in range(rows):
+            flagged += scorer.flagged[tile, row]
+            flags[row] = _CHANGED if scorer.flagged[tile, row] else flags[row]
+        counts[_FLAGGED] += flagged
+    masked = critical = 0
     for row in range(rows):
         masked += flags[row] == 0
-        bad += flags[row] >= _BEYOND
-    if len(scorer.answers):
-        for row in range(rows):
-            flagged += flags[row] >= _UNTRUSTED
+        critical += flags[row] >= _BEYOND
     counts[_MASKED] += masked
-    counts[_CRITICAL] += bad - flagged
-    counts[_FLAGGED] += flagged
+    counts[_CRITICAL] += critical
     counts[_SATURATED] += saturated
 
 
