@@ -78,8 +78,14 @@ def spread(campaign, most):
     [
         (FOLDED, {"seed": 4, "inputs": 3, "outputs": 3, "groups": 2, "classifier": True}),
         (WIDE, {"seed": 2, "inputs": 4, "outputs": 2, "groups": 2}),
-        (DETECTING, {"seed": 2, "inputs": 3, "outputs": 2, "groups": 2}),
-        (CORRECTING, {"seed": 4, "inputs": 4, "outputs": 3, "groups": 2, "classifier": True}),
+        pytest.param(
+            DETECTING, {"seed": 2, "inputs": 3, "outputs": 2, "groups": 2}, marks=pytest.mark.slow
+        ),
+        pytest.param(
+            CORRECTING,
+            {"seed": 4, "inputs": 4, "outputs": 3, "groups": 2, "classifier": True},
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["folded-classifier", "wide-regressor", "detect", "correct"],
 )
