@@ -68,7 +68,7 @@ def _memories(geometry: Geometry) -> Iterator[_Memories]:
         for stored in storage_plan(channel, votes_on_bias=protection.votes_on_bias):
             yield _Memories(stored.count, stored.depth, stored.width, stored.in_block_ram or None)
     if geometry.queue:
-        yield _Memories(1, QUEUED_BLOCKS, geometry.count_bits)
+        yield _Memories(1, QUEUED_BLOCKS, geometry.count_bits, in_blocks=True)
         yield _Memories(1, tally_words(geometry), DATA_BITS)
     tables = power_tables(geometry.format)
     for table in (tables.coarse, tables.correction):
