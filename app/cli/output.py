@@ -6,6 +6,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from textwrap import fill
 from typing import Any, TextIO
 
@@ -36,7 +37,10 @@ def data_stream() -> TextIO:
 
 
 def print_json(result: Mapping[str, Any]) -> None:
-    json.dump(result, sys.stdout, indent=2, allow_nan=False)
+    """In batches: the text can be too long to hold, and its pieces too many to write singly."""
+    pieces = json.JSONEncoder(indent=2, allow_nan=False).iterencode(result)
+    while text := "".join(islice(pieces, 1 << 16)):
+        click.echo(text, nl=False)
     click.echo()
 
 
