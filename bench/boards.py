@@ -22,8 +22,7 @@ from rbfhil.hdl.link.uart import BITS_PER_BYTE
 from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Input, Network, Output
-from rbfhil.model.training.train import train_plain
-from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.running.backends import BOARD, On
 from rbfhil.running.campaigns import run
 from rbfhil.sim.virtual_board import SimulatedBoard
@@ -41,7 +40,7 @@ MORE_TRIALS = 6400
 
 def paper_network() -> Network:
     x, y = sine_training_set()
-    return harden(train_plain(x, y, goal=0.01, spread=0.5), x, y, 9, method="paper")
+    return harden(sine_network(), x, y, 9, method="paper")
 
 
 def larger_network() -> Network:

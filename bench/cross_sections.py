@@ -5,10 +5,10 @@ Run `python bench/cross_sections.py`. It takes a few minutes.
 
 import click
 
-from rbfhil import Campaign, assess, harden, train_plain
+from rbfhil import Campaign, assess, harden
 from rbfhil.assessment.wording import interval, rough
 from rbfhil.cli.output import print_table
-from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 
 #: Each takes five cycles a row: the method, the redundancy and the lanes.
 _DESIGNS = {
@@ -23,7 +23,7 @@ _DESIGNS = {
 @click.option("--injections", default=200_000, help="The most of each class.")
 def main(injections):
     training = sine_training_set()
-    plain = train_plain(*training, goal=0.01, spread=0.5)
+    plain = sine_network()
     for family in ("ice40", "ecp5"):
         table = []
         for name, (method, redundancy, lanes) in _DESIGNS.items():

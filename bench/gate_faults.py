@@ -15,8 +15,7 @@ from cases import make_case
 
 from rbfhil import harden
 from rbfhil.cli.output import print_table
-from rbfhil.model.training.train import train_plain
-from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.sim.gates.sites import CLASSES
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -30,7 +29,7 @@ _LARGE_ROWS, _LARGE_INJECTIONS = 64, 10_000
 
 def _paper_core():
     """18 units on 4 lanes."""
-    plain = train_plain(*sine_training_set(), goal=0.01, spread=0.5)
+    plain = sine_network()
     return core_of(harden(plain, *sine_training_set(), 9, "tuned"), *sine_test_set(), lanes=4)
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from rbfhil import Campaign, Rates, harden, run
 from rbfhil.cli.output import print_table
 from rbfhil.model.faults.protection import PROTECTIONS
-from rbfhil.model.training.train import train_plain
-from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.results.wording import percent
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
@@ -37,7 +36,7 @@ _INSIDE = re.compile(r"(\$flatten\\)?body\.channel_\d\.")
 
 def _paper():
     """18 units, on 20 rows."""
-    plain = train_plain(*sine_training_set(), goal=0.01, spread=0.5)
+    plain = sine_network()
     return harden(plain, *sine_training_set(), 9, "tuned"), *(a[::5] for a in sine_test_set())
 
 

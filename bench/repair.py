@@ -23,7 +23,7 @@ from rbfhil.hdl.host.driver import Driver
 from rbfhil.hdl.host.link import LinkBus
 from rbfhil.model.backends.fixed import FixedBackend
 from rbfhil.model.repair.trials import Bench
-from rbfhil.paper.sine import sine_test_set, sine_training_set
+from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.sim.virtual_board import SimulatedBoard
 
 DATA_TRIALS = 200
@@ -31,7 +31,7 @@ DATA_TRIALS = 200
 
 def paper_campaign(method="tuned", redundancy=9):
     rows = sine_training_set()
-    plain = rbfhil.train_plain(*rows, goal=0.01, spread=0.5)
+    plain = sine_network()
     return Campaign(rbfhil.harden(plain, *rows, redundancy, method), *sine_test_set(), repair=rows)
 
 
