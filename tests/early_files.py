@@ -1,6 +1,20 @@
-"""Files as format version 1 had them, for cases that tests/released does not hold."""
+"""Checking the files of earlier releases, and making those that tests/released does not hold."""
 
 import json
+
+import pytest
+
+
+def assert_holds(found, expected):
+    """Every stored key keeps its value, though later releases may add keys."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value)
+    elif isinstance(expected, list):
+        for one, other in zip(found, expected, strict=True):
+            assert_holds(one, other)
+    else:
+        assert found == (pytest.approx(expected) if isinstance(expected, float) else expected)
 
 
 def as_version_1(checkpoint, **campaign):

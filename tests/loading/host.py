@@ -1,5 +1,6 @@
 """A loadable core under cocotb, driven by cocotbext-axi from nothing but the exported files."""
 
+import ctypes
 import json
 import logging
 import os
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
+from cocotb.task import resume
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import (
     AxiLiteBus,
@@ -115,6 +117,22 @@ class Host:
         reply = await self.bus.read(address, 4 * words)
         assert reply.resp == response
         return np.frombuffer(reply.data, "<u4").tolist()
+
+    def c_bus(self, flaw):
+        """The two functions that a C loader needs. `flaw` inverts bits of writes, by offset."""
+
+        @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_void_p)
+        def read(context, offset, place):
+            reply = resume(self.bus.read)(offset, 4)
+            ctypes.memmove(place, reply.data, 4)
+            return reply.resp
+
+        @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_uint32)
+        def write(context, offset, value):
+            flawed = (value ^ flaw.get(offset, 0)).to_bytes(4, "little")
+            return resume(self.bus.write)(offset, flawed).resp
+
+        return read, write
 
     async def status(self, name):
         return field(*await self.read(REGISTERS["status"]), name)

@@ -4,7 +4,7 @@ import ctypes
 
 import cocotb
 import numpy as np
-from cocotb.task import bridge, resume
+from cocotb.task import bridge
 from cocotb.triggers import FallingEdge, RisingEdge
 from cocotbext.axi import AxiResp
 from loading.host import (
@@ -264,17 +264,7 @@ async def the_c_loader_loads_and_refuses(dut):
     host = await running(dut, FIRST)
     firmware, flaw = ctypes.CDLL(str(FOLDER / "firmware.so")), {}
     firmware.outcome.restype = ctypes.c_char_p
-
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_void_p)
-    def read(context, offset, place):
-        reply = resume(host.bus.read)(offset, 4)
-        ctypes.memmove(place, reply.data, 4)
-        return reply.resp
-
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_uint32)
-    def write(context, offset, value):
-        flawed = (value ^ flaw.get(offset, 0)).to_bytes(4, "little")
-        return resume(host.bus.write)(offset, flawed).resp
+    read, write = host.c_bus(flaw)
 
     @bridge
     def call(verb, export):

@@ -6,26 +6,15 @@ from pathlib import Path
 
 import pytest
 from cli_runner import rbfhil as command
+from early_files import assert_holds
 
 import rbfhil
 
-FILES = Path(__file__).with_name("files")
+FILES = Path(__file__).with_name("2c053bb")
 
 
 def stored(name):
     return json.loads((FILES / name).read_text())
-
-
-def assert_holds(found, expected):
-    """Every stored key keeps its value, though later releases may add keys."""
-    if isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_holds(found[key], value)
-    elif isinstance(expected, list):
-        for one, other in zip(found, expected, strict=True):
-            assert_holds(one, other)
-    else:
-        assert found == (pytest.approx(expected) if isinstance(expected, float) else expected)
 
 
 @pytest.mark.parametrize("name", ["regressor.json", "classifier.json"])
