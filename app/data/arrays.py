@@ -1,4 +1,4 @@
-"""Forms that store whole columns: NumPy, MATLAB, Parquet and ARFF. None of them may run code."""
+"""NumPy's files, and arrays as columns. No form that stores whole columns may run code."""
 
 import io
 import logging
@@ -22,60 +22,25 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def _reading(form: str) -> Iterator[None]:
+def failing_as(form: str) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except Exception as error:  # a damaged file can make these libraries raise anything
+    except (Exception, pl.exceptions.PanicException) as error:  # damage may raise anything
         raise InputError(f"It is not {form} file that can be read ({error}).") from None
 
 
-@_reading("a NumPy")
+@failing_as("a NumPy")
 def read_numpy(data: bytes, options: ReadOptions) -> list[pl.Series]:
     if not data.startswith(b"PK"):
-        return _side_by_side({"": _load(io.BytesIO(data))})
+        return side_by_side({"": _load(io.BytesIO(data))})
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = archive.namelist()
-        return _side_by_side({n.removesuffix(".npy"): _load(archive.open(n)) for n in names})
+        return side_by_side({n.removesuffix(".npy"): _load(archive.open(n)) for n in names})
 
 
-@_reading("a MATLAB")
-def read_matlab(data: bytes, options: ReadOptions) -> list[pl.Series]:
-    from scipy.io import loadmat, whosmat
-
-    for _, shape, _ in whosmat(io.BytesIO(data)):
-        _check_shape(sorted(shape, reverse=True))
-    arrays: dict[str, Any] = {}
-    for name, value in loadmat(io.BytesIO(data), simplify_cells=True).items():
-        if not name.startswith("__"):  # a struct's fields count as variables
-            arrays |= value if isinstance(value, dict) else {name: value}
-    return _side_by_side({name: np.asarray(value) for name, value in arrays.items()})
-
-
-@_reading("a Parquet")
-def read_parquet(data: bytes, options: ReadOptions) -> list[pl.Series]:
-    file = pl.scan_parquet(io.BytesIO(data)).select(pl.exclude(r"^__index_level_\d+__$"))
-    _check_shape((file.select(pl.len()).collect().item(), len(file.collect_schema())))
-    return [
-        column if column.dtype.is_numeric() or column.dtype == pl.Categorical else _text(column)
-        for column in file.collect()
-    ]
-
-
-@_reading("an ARFF")
-def read_arff(text: IO[str]) -> list[pl.Series]:
-    from scipy.io import arff
-
-    records, declared = arff.loadarff(text)
-    columns = _side_by_side({name: records[name] for name in declared.names()})
-    return [
-        column.replace("?", None).cast(pl.Categorical) if kind == "nominal" else column
-        for column, kind in zip(columns, declared.types(), strict=True)
-    ]
-
-
-def _check_shape(shape: Sequence[int]) -> None:
+def check_shape(shape: Sequence[int]) -> None:
     if len(shape) > 2:
         raise InputError(f"It holds an array of shape {shape}, not rows and columns.")
     check_limit("rows", math.prod(shape[:1]))
@@ -92,12 +57,12 @@ def _load(stream: IO[bytes]) -> NDArray[Any]:
             "It holds Python objects, which only pickle could load. "
             "Save numbers with .astype(float) and text with .astype(str)."
         )
-    _check_shape(shape)
+    check_shape(shape)
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
 
 
-def _side_by_side(arrays: dict[str, NDArray[Any]]) -> list[pl.Series]:
+def side_by_side(arrays: dict[str, NDArray[Any]]) -> list[pl.Series]:
     """The columns, as numbers or text. Those of an array without a name have none either."""
     if scalars := [name for name, array in arrays.items() if not array.ndim]:
         log.info("Ignoring %s: only arrays are columns.", listed(scalars))
@@ -119,14 +84,14 @@ def _columns(name: str, array: NDArray[Any]) -> Iterator[pl.Series]:
             yield from _columns(f"{name}{index + 1}" if numbered else name, array[:, index])
     elif array.dtype.kind in "iuf":
         yield pl.Series(name, array.astype(np.float64))
-    elif array.dtype.kind in "USbMO":
+    elif array.dtype.kind in "USbM":
         text = np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
-        yield _text(pl.Series(name, text.astype(str), pl.String))
+        yield as_text(pl.Series(name, text.astype(str), pl.String))
     else:
         raise InputError(f"Its array {quoted(name)} holds {array.dtype}, not real numbers or text.")
 
 
-def _text(column: pl.Series) -> pl.Series:
+def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):  # Polars casts none
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells)

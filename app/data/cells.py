@@ -14,6 +14,9 @@ MISSING = frozenset({"na", "n/a", "nan", "null", "?", "#n/a", "#na", "<na>", "n.
 MISSING_NUMBER = MISSING | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missing"}
 MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 
+#: Text that opens as a number does is a slip, a date or an id.
+NOT_A_WORD = "^([-+\N{MINUS SIGN}]?[.,]?\\d|[-+]?(?i:inf)$)"
+
 _GROUP_SEPARATORS = {".": r"[,'\u2019\s]", ",": r"[.'\u2019\s]"}
 
 
@@ -69,7 +72,7 @@ def is_gap(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     """Whether a cell that is no number could be a name, not a slip or a missing value."""
-    return not is_gap(cell) and not re.match(r"[-+\N{MINUS SIGN}]?[.,]?\d|[-+]?(?i:inf)$", cell)
+    return not is_gap(cell) and not re.match(NOT_A_WORD, cell)
 
 
 def find_decimal(rows: Sequence[Sequence[str]], point_likely: bool) -> str | None:

@@ -50,8 +50,9 @@ def read_inputs_in_place(
     """The inputs, and which of the table's rows they are; predictions leave the others empty."""
     with naming(path):
         x, _, table, used = _read(path, network, (), options, True)
-    span = np.arange(table.start, table.rows[-1] + 1)
-    return x, np.isin(span, table.rows[used]) if options.drop_missing else used
+    if not (options.drop_missing and table.start):
+        return x, used
+    return x, np.isin(np.arange(table.start, table.rows[-1] + 1), table.rows[used])
 
 
 def _read(

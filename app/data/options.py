@@ -18,10 +18,12 @@ class ReadOptions:
         delimiter: What splits the columns: one character, "tab", or "space" for runs of spaces.
         decimal: The decimal mark, "." or ",".
         encoding: The text's encoding, such as "cp1251".
-        sheet: A workbook's sheet, by name or by number from 1.
+        sheet: A workbook's sheet or a MATLAB file's struct, by name or by number from 1.
         categorical: Columns to train on as categories, each cell just as it is written.
         missing: Numbers or words that mark a gap in any column, such as `(-200, "OVLD")`.
         skip_rows: How many rows at the top of a text file or a sheet to pass over unread.
+        grid: Read a grid, such as a calibration map, as one row for each cell. The three columns
+            are the value of the cell's row, the value of its column, and the cell.
     """
 
     drop_missing: bool = False
@@ -33,6 +35,7 @@ class ReadOptions:
     categorical: tuple[str, ...] = ()
     missing: tuple[str | float, ...] = ()
     skip_rows: int = 0
+    grid: bool = False
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

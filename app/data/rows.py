@@ -1,65 +1,73 @@
 """Which rows, from the table's start on, are its data."""
 
 import logging
-import re
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
-from rbfhil.data.cells import is_word, plain_number
-from rbfhil.data.layout import CODE, COMMENT, NUMBER, Layout, Row, two_tables
+from rbfhil.data.cells import MISSING_NUMBER, is_word, plain_number
+from rbfhil.data.layout import Layout
+from rbfhil.data.options import ReadOptions
+from rbfhil.data.shapes import CODE, COMMENT, NUMBER, mentions
 from rbfhil.data.sheet import Sheet
-from rbfhil.data.wording import quoted, rows_named
+from rbfhil.data.verdicts import STATISTIC, judged, margin
+from rbfhil.data.wording import option, quoted, rows_named
 from rbfhil.model.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_LONGEST_FOOTER = 200
-_TOTAL = r"(grand |sub)?(totals?|sum|mean|average)"
-_SUMMARY = rf"({_TOTAL}|avg|median|m(in|ax)(imum)?|count|std(ev)?|variance)\b"
+#: The table's end is first sought among this many last rows.
+_TAIL_ROWS = 400
+
+Judge = Callable[[pl.DataFrame], pl.DataFrame]
 
 
-def data_rows(sheet: Sheet, layout: Layout, decimal: str | None, marks: Row) -> pl.DataFrame:
-    """The columns `row`, `number i` and `word i`, with i from 0. `marks` are words for a gap."""
-    frame, width = _parse(sheet, layout, decimal), len(layout.names)
-    # A full row with numbers is data, even if it opens with the category "%".
-    comment = pl.col("word 0").cast(pl.String).str.contains(COMMENT).fill_null(False)
-    comment &= ~(pl.col("has_numbers") & (pl.col("filled") == width) & pl.lit(not layout.spaced))
-    frame = frame.with_columns(aside=comment | pl.col("repeats"), gap=pl.col("row").diff() > 1)
-    table = frame.head(frame["row"].search_sorted(_last_row(frame, layout, marks), "right"))
-    # Another table starts at text, at an aside below a blank row, or at a new commented header.
-    wordy = pl.any_horizontal(False, *(pl.col(f"word {i}").is_not_null() for i in layout.measured))
-    suspects = table.select(pl.col("aside") | (wordy & ~pl.col("has_numbers"))).to_series()
-    for row in table.filter(suspects).iter_rows(named=True) if suspects.any() else ():
-        renames = layout.header and layout.is_comment(layout.header) and not row["repeats"]
-        if (row["gap"] or renames) if row["aside"] else _is_text(row, layout, marks):
-            raise two_tables(f"row {row['row']} is no data, yet more follows", row["row"] - 1)
+def data_rows(
+    sheet: Sheet, layout: Layout, decimal: str | None, options: ReadOptions
+) -> pl.DataFrame:
+    """The columns `row`, `number i` and `word i`, with i from 0."""
+    frame, marks = _parse(sheet, layout, decimal), [str(mark) for mark in options.missing]
+    judge = partial(judged, frame=frame, layout=layout, decimal=decimal, marks=marks)
+    last, below = _find_end(frame, judge)
+    table = frame.head(frame["row"].search_sorted(last, "right"))
+    odd = judge(_odd_rows(table, layout))
+    _refuse_second_table(sheet, layout, table, odd["row"].filter(odd["title"]), below)
+    _refuse_misquoted(sheet, layout, table)
+    foreign = pl.concat([odd["row"].filter(odd["foreign"]), _subtotals(table, layout)]).sort()
+    if len(foreign) and not options.drop_missing:
+        raise InputError(
+            f"The table's shape is broken in {rows_named(foreign.to_numpy())}, as by summaries. "
+            f"Correct that, or leave such rows out with {option(drop_missing=True)}."
+        )
+    aside = table["aside"] | table["row"].is_in(foreign.implode())
     skipped = {
-        "above": [n for n in layout.rows if n < layout.start and n != layout.header],
-        "within": table["row"].filter(table["aside"]).to_list(),
+        "above": [row.number for row in layout.above],
+        "within": table["row"].filter(aside).to_list(),
         "below": frame["row"][len(table) :].to_list(),
     }
     if places := [f"{rows_named(rows)} {place} it" for place, rows in skipped.items() if rows]:
         log.info("Reading one table, and skipping %s.", "; ".join(places))
-    least = width if layout.spaced else 0
-    if (uneven := (table["overlong"] | (table["filled"] < least)) & ~table["aside"]).any():
-        rows = rows_named(table["row"].filter(uneven).to_numpy())
-        if sheet.delimiter:
-            raise InputError(
-                f"The table has {width} columns, but not in {rows}. "
-                f"Look for a stray or a lost {quoted(sheet.delimiter)}, or a second table."
-            )
-        log.info("Ignoring the cells to the right of the table in %s.", rows)
-    return table.filter(~table["aside"] & (table["filled"] > 0))
+    _check_widths(sheet, layout, table.select("row", "filled", "overlong").filter(~aside))
+    return table.filter(~aside & (table["filled"] > 0))
+
+
+def two_tables(cause: str, skip: int | None) -> InputError:
+    """`skip` rows lie above the last table, or it is None where that one would be of no use."""
+    other = f", or read the last one with {option(skip_rows=skip)}" if skip else ""
+    return InputError(f"It seems to hold two tables: {cause}. Keep one in the file{other}.")
 
 
 def _parse(sheet: Sheet, layout: Layout, decimal: str | None) -> pl.DataFrame:
     """In one pass: each cell as a number or a word, and what tells data from other rows."""
-    cells = [pl.col(name) for name in sheet.cells.collect_schema()]
-    inside, beyond = cells[: len(layout.names)], cells[len(layout.names) :]
-    header = layout.rows.get(layout.header or 0, ())
+    cells, width = [pl.col(name) for name in sheet.cells.collect_schema()], len(layout.names)
+    inside, beyond = cells[:width], cells[width:]
+    header = layout.header.cells if layout.header else ()
     same = [cell.eq_missing(name) for cell, name in zip(cells, header, strict=False) if name]
     words = (pl.when(pl.col(f"number {i}").is_null()).then(cell) for i, cell in enumerate(inside))
+    # A full row with numbers is data, even if it opens with the category "%".
+    comment = pl.col("word 0").cast(pl.String).str.contains(COMMENT).fill_null(False)
+    comment &= ~(pl.col("has_numbers") & (pl.col("filled") == width) & pl.lit(not sheet.spaced))
     return (
         sheet.cells.with_row_index("row", 1)
         .filter(pl.col("row") >= layout.start)
@@ -75,30 +83,99 @@ def _parse(sheet: Sheet, layout: Layout, decimal: str | None) -> pl.DataFrame:
         )
         .filter((pl.col("filled") > 0) | pl.col("overlong"))
         .collect(engine="streaming")
+        .with_columns(aside=comment | pl.col("repeats"), gap=pl.col("row").diff().fill_null(1) > 1)
     )
 
 
-def _last_row(frame: pl.DataFrame, layout: Layout, marks: Row) -> int:
-    """The last row of data. Footers below it open with a new label and break its shape."""
-    tail = frame.tail(_LONGEST_FOOTER).filter(~pl.col("aside")).rows(named=True)
-    shape, footer = layout.shape.ljust(len(layout.names)), 0
-    for count, row in enumerate(reversed(tail[1:]), 1):
-        used = (i for i in range(len(shape)) if row[f"word {i}"] or row[f"number {i}"] is not None)
-        label = row[f"word {(at := next(used, 0))}"] or ""
-        recurs = ((frame[f"word {at}"] == label) & frame["has_numbers"]).sum() > 1
-        is_note = row["filled"] == 1 < len(shape) and any(map(is_word, label.split()))
-        if recurs or label in marks or not (is_note or is_word(label)):
-            break
-        odd = shape[at] == NUMBER or (shape[at] == CODE and not re.search(r"\d", label))
-        odd |= is_note or _is_text(row, layout, marks)
-        odd |= bool(re.match(_SUMMARY, label, re.IGNORECASE)) and row["has_numbers"]
-        if (odd and footer == count - 1) or re.fullmatch(rf"{_TOTAL}:?", label, re.IGNORECASE):
-            footer = count
-    return int(tail[-1 - footer]["row"]) if tail else 0
+def _find_end(frame: pl.DataFrame, judge: Judge) -> tuple[int, pl.DataFrame]:
+    """The table's last row, and the verdicts on those below.
+
+    It ends above the first row past its readings that cannot be data, whatever follows that.
+    """
+    count = _TAIL_ROWS
+    tail = judge(frame.tail(count).filter(~pl.col("aside")))
+    while count < len(frame) and tail["reading"].sum() < _TAIL_ROWS // 2:
+        count *= 8
+        tail = judge(frame.tail(count).filter(~pl.col("aside")))
+    row = pl.col("row")
+    is_past = row > row.filter("reading").max().fill_null(row.min())
+    tail = tail.with_columns(below=(is_past & pl.col("closing")).cum_max())
+    # From a Total on, any label that is new marks one more summary.
+    only_labels_follow = (pl.col("labelled") | pl.col("below")).cum_min(reverse=True)
+    totals = (pl.col("total") & only_labels_follow & (row > row.min())).cum_max()
+    is_below = tail.select(pl.col("below") | totals).to_series()
+    return max(tail["row"].filter(~is_below).tail(1), default=0), tail.filter(is_below)
 
 
-def _is_text(row: dict[str, Any], layout: Layout, marks: Row) -> bool:
-    """A title or a header has no numbers, and words both first and where numbers belong."""
-    cells = (row[f"word {i}"] or "" for i in range(len(layout.names)))
-    words = [is_word(cell) and cell not in marks for cell in cells]
-    return not row["has_numbers"] and words[0] and any(words[i] for i in layout.measured)
+def _odd_rows(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Those with text and no number where numbers belong, and those that open in the margin."""
+    measured = layout.pattern.measured
+    texts = (
+        ~pl.col(f"word {i}").cast(pl.String).str.to_lowercase().is_in(MISSING_NUMBER)
+        for i in measured
+        if table[f"word {i}"].count()
+    )
+    numbers = pl.any_horizontal(False, *(pl.col(f"number {i}").is_not_null() for i in measured))
+    indented = (pl.col(f"^(number|word) {i}$").is_not_null() for i in range(margin(layout)))
+    sieve = pl.any_horizontal(pl.any_horizontal(False, *texts) & ~numbers, *indented)
+    return table.lazy().filter(sieve & ~pl.col("aside")).collect(engine="streaming")
+
+
+def _subtotals(table: pl.DataFrame, layout: Layout) -> pl.Series:
+    """The rows that open with a word such as Total where the others have numbers, dates or ids."""
+    at = margin(layout)
+    labels = table[f"word {at}"]
+    if layout.pattern.shape[at] not in (NUMBER, CODE) or not labels.count():
+        return table["row"].clear()
+    named = pl.col(labels.name).cast(pl.String).str.contains(f"{STATISTIC}:?$") & ~pl.col("aside")
+    rows = table.lazy().filter(named).select("row").collect(engine="streaming").to_series()
+    are_categories = len(rows) and 2 * (labels.n_unique() + labels.null_count()) < len(table)
+    return rows.clear() if are_categories else rows
+
+
+def _refuse_second_table(
+    sheet: Sheet, layout: Layout, table: pl.DataFrame, titles: pl.Series, below: pl.DataFrame
+) -> None:
+    """One starts at a title, at an aside below a blank row, or at a new commented header."""
+    pattern, header = layout.pattern, layout.header
+
+    def is_wanted(skip: int) -> bool:
+        return not pattern.keys or any(mentions(row, pattern.keys) for row in sheet.head(skip))
+
+    if len(lower := below["row"].filter(below["tabular"])) > 1 and is_wanted(table["row"][-1]):
+        cause = f"rows {lower[0]} to {lower[-1]} are one of their own"
+        raise two_tables(cause, below["row"][0] - 1)
+    renames = pl.lit(bool(header and header.is_comment)) & ~pl.col("repeats")
+    renames &= pl.col("filled") == len(layout.names)
+    is_title = pl.col("row").is_in(titles.implode())
+    opens = is_title | (pl.col("aside") & (pl.col("gap") | renames))
+    if len(breaks := table.select(pl.col("row").filter(opens)).to_series()):
+        # The last table's titles, header and units stand together.
+        data = table.select(pl.col("row").filter(~is_title & ~pl.col("aside"))).to_series()
+        skip = max(data.filter(data < breaks[-1]).tail(1), default=breaks[0] - 1)
+        cause = f"the data stops at {rows_named(breaks.to_numpy())}, yet more follows"
+        raise two_tables(cause, skip if is_wanted(skip) else None)
+    top = header.number if header else layout.start
+    tabular = (row for row in layout.above if not row.is_comment and pattern.is_tabular(row))
+    if len(upper := [row.number for row in tabular if row.number < top]) > 1:
+        raise two_tables(f"rows {upper[0]} to {upper[-1]} are one of their own", upper[-1])
+
+
+def _refuse_misquoted(sheet: Sheet, layout: Layout, table: pl.DataFrame) -> None:
+    if sheet.misquoted:
+        header = [layout.header.number] if layout.header else []
+        rows = [*header, *table["row"].filter(~table["aside"])]
+        if row := next((row for row in rows if row in sheet.misquoted), None):
+            raise InputError(f"Row {row} has a quote that is not closed properly. Correct it.")
+
+
+def _check_widths(sheet: Sheet, layout: Layout, table: pl.DataFrame) -> None:
+    width = len(layout.names)
+    if (uneven := table["overlong"] | (table["filled"] < (width if sheet.spaced else 0))).any():
+        rows = rows_named(table["row"].filter(uneven).to_numpy())
+        if sheet.delimiter:
+            raise InputError(
+                f"The table has {width} columns, but not in {rows}. "
+                f"Look for a stray or a lost {quoted(sheet.delimiter)}, or a second table."
+            )
+        log.info("Ignoring the cells to the right of the table in %s.", rows)

@@ -1,7 +1,7 @@
 """The cells of a file before anything is known of their meaning."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, repeat
 
@@ -25,6 +25,19 @@ class Sheet:
     cells: pl.LazyFrame
     #: None for a workbook, whose cells cannot slip into the next column.
     delimiter: str | None
+    #: The cells in its longest row. Those past the limit of columns are not kept.
+    width: int
+    #: The rows with a quote that is not closed properly. They are split as if they had none.
+    misquoted: Collection[int] = ()
+    #: How many rows without numbers stand at the top. They do not count towards HEAD_ROWS.
+    preamble: int = 0
+
+    @property
+    def spaced(self) -> bool:
+        return self.delimiter == " "
+
+    def head(self, skip: int) -> list[tuple[str, ...]]:
+        return self.cells.slice(skip, self.preamble + HEAD_ROWS).collect().fill_null("").rows()
 
 
 def joined(cells: Sequence[str]) -> str:
@@ -44,19 +57,19 @@ def make_sheet(lines: Iterator[str], delimiter: str | None) -> Sheet:
         if max(map(str.count, block, repeat(SEPARATOR))) >= width:
             trimmed = (line.rstrip(SEPARATOR + "\n") for line in block)
             width = max(width, 1 + max(line.count(SEPARATOR) for line in trimmed))
-            check_columns(width)
     cells = pl.scan_csv(
         buffer.getvalue() or b"\n",
         has_header=False,
         separator=SEPARATOR,
         quote_char=None,
-        schema={str(column): pl.String for column in range(width)},
+        schema={str(column): pl.String for column in range(min(width, MAX_COLUMNS + 1))},
         missing_columns="insert",
-        extra_columns="ignore",  # only empty cells lie beyond the width
+        extra_columns="ignore",
         truncate_ragged_lines=True,
     )
     bare = pl.all().str.strip_chars(_PADDING)
-    return Sheet(cells.select(pl.when(bare != "").then(bare)) if padded else cells, delimiter)
+    cells = cells.select(pl.when(bare != "").then(bare)) if padded else cells
+    return Sheet(cells, delimiter, width)
 
 
 def check_columns(count: int) -> None:

@@ -66,8 +66,8 @@ class Table:
     #: Each row's number, from 1, as a spreadsheet shows it.
     rows: Ints
     has_header: bool
-    #: The number of the row below the header and its units.
-    start: int = 1
+    #: The number of the row below the header and its units, where rows may have been skipped.
+    start: int | None = None
 
     def named(self, name: str) -> Column | None:
         """The column of that very name, or else of that name but for spaces and letter case."""

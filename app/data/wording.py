@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbfhil.model.support.arguments import argument
+from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Ints
 
 _ITEMS_SHOWN = 12
@@ -27,4 +28,16 @@ def listed(items: Sequence[Any] | Ints, show: Callable[[Any], str] = quoted) -> 
 
 
 def rows_named(numbers: Sequence[int] | Ints) -> str:
-    return f"row{'s' if len(numbers) > 1 else ''} {listed(np.asarray(numbers), str)}"
+    rows = np.asarray(numbers)
+    rows = rows[np.diff(rows, prepend=0) != 0]  # the cells of a grid share their rows
+    return f"row{'s' if len(rows) > 1 else ''} {listed(rows, str)}"
+
+
+def chosen(wanted: str, names: Sequence[str], what: str) -> str:
+    """The one of `names` that a user gave, in any letter case or by its number from 1."""
+    found = [name for name in names if name == wanted]
+    found += [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    found += [name for number, name in enumerate(names, 1) if str(number) == wanted]
+    if not found:
+        raise InputError(f"It has no {what} {quoted(wanted)}, only {listed(names)}.")
+    return found[0]

@@ -6,7 +6,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from rbfhil.data.options import ReadOptions
 from rbfhil.data.sheet import HEAD_ROWS, Sheet, joined, make_sheet
-from rbfhil.data.wording import listed, option, quoted
+from rbfhil.data.wording import chosen, listed, option
 from rbfhil.model.support.errors import InputError
 
 
@@ -29,10 +29,7 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     """The sheet that is named, or else the only visible one with several rows of numbers."""
     names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     if wanted is not None:
-        every = book.sheet_names
-        names = [name for name in every if name.strip().casefold() == wanted.strip().casefold()]
-        if not (names := names or [name for n, name in enumerate(every, 1) if str(n) == wanted]):
-            raise InputError(f"It has no sheet {quoted(wanted)}, only {listed(every)}.")
+        names = [chosen(wanted, book.sheet_names, "sheet")]
     sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in names or book.sheet_names]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if len(tables := [sheet for sheet in filled if _rows_with_numbers(sheet) > 1] or filled) != 1:

@@ -1,6 +1,8 @@
 """Workbooks, and the forms that store whole columns."""
 
+import base64
 import datetime
+import json
 
 import numpy as np
 import openpyxl
@@ -179,3 +181,105 @@ def test_a_parquet_column_that_is_no_input_does_not_spoil_the_file(tmp_path, cel
 def test_a_damaged_file_is_refused_by_its_form(save, contents, form):
     with pytest.raises(InputError, match=f"not {form} file that can be read"):
         read_training_data(save(contents), ["y"])
+
+
+def test_arff_values_may_be_quoted_anywhere_and_in_any_way(save):
+    text = (
+        "@relation r\n@attribute x real\n@attribute day date yyyyMMdd\n@attribute note string\n"
+        "@attribute y {off, 'half on', \"it's, é\"}\n@data\n"
+        "1,20310203,a,off\n% a comment\n2, 20310204, 'b,c', 'half on' % why\n"
+        "3\t20310205\td\t\"it's, é\"\n4,20310206,e,'it\\'s, é',\n"
+    )
+    data = read_training_data(save(text), ["y"])
+    assert (data.x.tolist(), data.classes) == ([[1], [2], [3], [4]], ("half on", "it's, é", "off"))
+    assert data.y.argmax(axis=1).tolist() == [2, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ARFF + "1,2,ok,7\n", "line 11 has 4 values for 3"),
+        (ARFF + "1,2\n", "line 11 has 2 values for 3"),
+        (ARFF + "{0 1, 2 ok}\n", "line 11 is a sparse row"),
+        (ARFF.partition("0.5")[0], "no rows"),
+    ],
+    ids=["long", "short", "sparse", "none"],
+)
+def test_arff_rows_must_have_a_value_for_each_attribute(save, text, message):
+    with pytest.raises(InputError, match=message):
+        read_training_data(save(text), ["y"])
+
+
+FIT, CHECK = {"x": X, "y": Y}, {"x": [[7, 8], [9, 10], [1, 1]], "y": [5, 6, 7]}
+
+
+@pytest.mark.parametrize(
+    ("variables", "names"),
+    [
+        ({"fit": FIT, "check": CHECK}, ("fit", "check")),
+        ({**FIT, "check": CHECK}, ("workspace", "check")),
+        ({"all": {"fit": FIT, "check": CHECK}}, ("all.fit", "all.check")),
+        ({"run": np.array([FIT, CHECK], object)}, ("run(1)", "run(2)")),
+    ],
+)
+def test_two_matlab_structs_are_a_question(tmp_path, variables, names):
+    savemat(path := tmp_path / "d.mat", variables)
+    with pytest.raises(InputError, match=r"ReadOptions\.sheet") as refusal:
+        read_training_data(path, ["y"])
+    for name, struct in zip(names, (FIT, CHECK), strict=True):
+        assert repr(name) in str(refusal.value)
+        data = read_training_data(path, ["y"], options=ReadOptions(sheet=name))
+        assert data.x.tolist() == struct["x"]
+
+
+def test_matlab_structs_that_make_one_table_are_no_question(tmp_path, said):
+    settings = {"y": 3, "unset": [], "filter": {"taps": [1, 2]}}
+    savemat(tmp_path / "d.mat", {"cause": {"x": X}, "effect": {"y": Y}, "rig": settings})
+    data = read_training_data(tmp_path / "d.mat", ["y"])
+    assert (data.x.tolist(), data.y.tolist()) == (X, Y)
+    assert "'rig.y', 'rig.unset', 'rig.filter.taps'" in said.text
+
+
+@pytest.mark.parametrize("empty", ["", np.zeros((0, 0))])
+def test_an_empty_matlab_cell_is_a_missing_value(tmp_path, empty):
+    kinds = np.array(["p", None, "qq"], object)
+    kinds[1] = empty
+    savemat(tmp_path / "d.mat", {"x": X, "y": kinds})
+    with pytest.raises(InputError, match=r"column 'y' \(row 2\)"):
+        read_training_data(tmp_path / "d.mat", ["y"])
+    data = read_training_data(tmp_path / "d.mat", ["y"], options=ReadOptions(drop_missing=True))
+    assert (data.x.tolist(), data.classes) == (X[::2], ("p", "qq"))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Enum(["2", "4"])])
+def test_parquet_categories_may_be_numbers(tmp_path, dtype):
+    notes = {"columns": [{"field_name": "gear", "pandas_type": "categorical"}]}
+    frame = pl.DataFrame({"gear": pl.Series(["4", "2", "4"]).cast(dtype), "y": np.ravel(Y)})
+    metadata = {"pandas": json.dumps(notes)} if dtype == pl.Int64 else None
+    frame.write_parquet(tmp_path / "d.parquet", metadata=metadata)
+    data = read_training_data(tmp_path / "d.parquet", ["y"])
+    assert [column.label for column in data.inputs] == ["gear=2", "gear=4"]
+    assert data.x.tolist() == [[0, 1], [1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Extension("pandas.period", pl.Int64, '{"freq": "M"}'), pl.Duration("ms")]
+)
+def test_a_parquet_column_that_cannot_be_read_is_named_and_left_out(tmp_path, said, dtype):
+    odd = pl.Series([2**62, 1, 2])
+    odd = odd.cast(dtype) if dtype == pl.Duration else odd.ext.to(dtype)
+    pl.DataFrame({"odd": odd, "a": [1.5, 0, 7], "y": np.ravel(Y)}).write_parquet(tmp_path / "d.pq")
+    data = read_training_data(tmp_path / "d.pq", ["3"])
+    assert (data.x.tolist(), data.y.tolist()) == ([[1.5], [0], [7]], Y)
+    assert "'odd' as empty" in said.text
+
+
+def test_a_parquet_file_may_have_any_time_zone(tmp_path, save):
+    times = pl.Series([1, 2, 3]).cast(pl.Datetime("ms", "Israel"))
+    pl.DataFrame({"at": times, "a": [1.5, 0, 7], "y": np.ravel(Y)}).write_parquet(tmp_path / "d.pq")
+    # Polars cannot write such an offset, so it is put into the file's stored schema.
+    schema = pl.read_parquet_metadata(tmp_path / "d.pq")["ARROW:schema"].encode()
+    assert b"Israel" in base64.b64decode(schema)
+    offset = base64.b64encode(base64.b64decode(schema).replace(b"Israel", b"+05:30"))
+    data = read_training_data(save((tmp_path / "d.pq").read_bytes().replace(schema, offset)), ["y"])
+    assert (data.x.tolist(), data.y.tolist()) == ([[1.5], [0], [7]], Y)

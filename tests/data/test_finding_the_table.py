@@ -100,13 +100,25 @@ def test_a_wrapped_table_gives_its_numbers_or_the_cause(save):
         ("Samples\t12\t12\nDelta\t0.1\t0.1\n***End***\na\tb\ty\tComment\n", "\t", "aby"),
         ('"T","Site","CR","1","OS"\n"a","b","y"\n"TS","Deg C","V"\n"","Avg","Min"\n', ",", "aby"),
         ("".join(f"gain{n},{n}\n" for n in range(90)) + "a,b,y\n", ",", "aby"),
+        ("# step 1, 2\nmode=fast\n" * 400 + "a,b,y\n", ",", "aby"),
         ("# Columns: a b y\n", " ", "aby"),
         ("# channel 3 raw\n", " ", None),
         ("# a b y\n# taken at night, twice\n", " ", None),
         ("# taken at night\n", " ", None),
         ("12 3\n", " ", None),
     ],
-    ids=["report", "instrument", "logger", "long", "comment", "number", "far", "prose", "sizes"],
+    ids=[
+        "report",
+        "instrument",
+        "logger",
+        "long",
+        "longer",
+        "comment",
+        "number",
+        "far",
+        "prose",
+        "sizes",
+    ],
 )
 def test_the_header_is_found_without_its_names(save, above, delimiter, names):
     data = read_training_data(save(above + lines_of(TABLE, delimiter)), ["3"])
@@ -176,3 +188,96 @@ def test_a_column_number_means_that_column_whatever_the_header_holds(save):
     for target, column in (("1", 0), ("3", 2), ("2020", 2)):
         y = read_training_data(path, [target], options=options).y
         assert y[:, 0].tolist() == [row[column] for row in TABLE]
+
+
+LABELS = {
+    "none": None,
+    "stamps": "20310203:{:04}".format,
+    "ids": "s{}".format,
+    "categories": lambda n: ("red", "blue")[n % 2],
+}
+BELOW = {
+    "markup": "</log>\n\n<plot>\n" + "".join(f"line{n}=dotted\n" for n in range(900)) + "</plot>\n",
+    "settings": "[plot]\n" + "".join(f"line{n},{n}\n" for n in range(450)),
+    "spaced settings": "[plot]\n" + "".join(f"line{n} = {n}000\n" for n in range(450)),
+    "legend": "\na: at the inlet\nb: the valve (0 = shut, 1 = open)\n\nRig log, 2031-2032\n",
+    "legend at once": "b: the valve (0 = shut, 1 = open)\n1) first, then second\n",
+    "numbered legend": "\n0 = shut, 1 = open\n2031-02-03, by the night shift\n",
+    "JSON": '{"rig":"B","gains":[1,2,3]}\n',
+}
+
+
+def labelled(label, rows):
+    return lines_of([label(n), *row] if label else row for n, row in enumerate(rows))
+
+
+@pytest.mark.parametrize("below", BELOW)
+@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_nothing_below_the_table_is_data(save, label, below, repeats):
+    label, rows = LABELS[label], TABLE * repeats
+    path = save("tag," * bool(label) + "a,b,y\n" + labelled(label, rows) + BELOW[below])
+    data = read_training_data(path, ["y"], ignore=["tag"] * bool(label))
+    assert np.hstack([data.x, data.y]).tolist() == rows
+
+
+@pytest.mark.parametrize("last", ["s12,,,", "s12,1,,", "s12,1,2,OVLD", "s12,1.2.3,2,3"])
+def test_a_flawed_last_row_is_still_data(save, last):
+    path = save("tag,a,b,y\n" + labelled(LABELS["ids"], TABLE) + last.replace(",,,", ",NA,NA,NA"))
+    with pytest.raises(InputError, match=r"[Rr]ow 14"):
+        read_training_data(path, ["y"])
+
+
+def test_ids_that_change_their_style_make_no_summaries(save):
+    rows = TABLE * 10
+    path = save("part,a,b,y\n" + labelled(lambda n: n if n < 80 else f"C{n}", rows))
+    data = read_training_data(path, ["y"], ignore=["part"])
+    assert np.hstack([data.x, data.y]).tolist() == rows
+
+
+def test_words_in_columns_of_numbers_make_no_title_of_a_known_label(save):
+    path = save("size,doors,seats,y\n" + "low,2,4,1\nhigh,4,2,2\nlow,5more,more,3\n" * 4)
+    options = ReadOptions(categorical=("doors", "seats"), drop_missing=True)
+    assert read_training_data(path, ["y"], options=options).y.ravel().tolist() == [1, 2, 3] * 4
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "summary"),
+    [
+        (",,a,b,y", lambda n: ",", ",7,rest,00:00:30,00:09:00"),
+        (",,a,b,y", lambda n: ",", "3,0.5,0.25"),
+        ("a,b,y", None, "00:00:30,rest,done"),
+        ("tag,a,b,y", "s{}".format, "Mean,1,2,3"),
+    ],
+)
+def test_summaries_between_the_rows_are_named_and_left_out_on_request(save, header, label, summary):
+    lines = labelled(label, TABLE).splitlines()
+    path = save("\n".join([header, *lines[:4], summary, *lines[4:8], summary, *lines[8:]]))
+    with pytest.raises(InputError, match=r"rows 6, 11, as by summaries.*drop_missing=True"):
+        read_training_data(path, ["y"])
+    data = read_training_data(path, ["y"], options=ReadOptions(drop_missing=True))
+    assert np.hstack([data.x, data.y]).tolist() == TABLE
+
+
+@pytest.mark.parametrize("mark", ["!", "#", "*", ";", "--"])
+def test_a_comment_with_a_word_for_each_cell_is_no_header(save, mark):
+    path = save(f"{mark} sweep two\n{mark} a b y\n{mark} port one\n" + lines_of(TABLE, " "))
+    data = read_training_data(path, ["y"])
+    assert [column.name for column in data.inputs] == ["a", "b"]
+    assert np.hstack([data.x, data.y]).tolist() == TABLE
+    assert read_training_data(path, ["3"]).outputs[0].name == "column 3"
+
+
+@pytest.mark.parametrize(
+    ("names", "delimiter"), [("a b y", ","), ("# a b y", ";"), ("a,b,y", "\t"), ('"a b y"', " ")]
+)
+def test_the_names_may_be_split_otherwise_than_the_data(save, names, delimiter):
+    data = read_training_data(save(f"{names}\n" + lines_of(TABLE, delimiter)), ["y"])
+    assert [column.name for column in data.inputs] == ["a", "b"]
+    assert np.hstack([data.x, data.y]).tolist() == TABLE
+
+
+def test_a_table_of_categories_below_one_of_numbers_is_a_question(save):
+    path = save("a,b,y\n" + lines_of(TABLE) + "\nkind,y\nred,1\nblue,2\nred,3\nblue,4\n")
+    with pytest.raises(InputError, match="two tables"):
+        read_training_data(path, ["y"])

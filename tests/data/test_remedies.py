@@ -1,5 +1,6 @@
 """Each remedy that a refusal suggests is run, just as the message words it."""
 
+import math
 import re
 import shlex
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from rbfhil.cli import main
+from rbfhil.data import read_training_data
 
 ROWS = "".join(f"{n / 4},{np.sin(n / 4):.4f}\n" for n in range(24))
 TABLE = "x,y\n" + ROWS
@@ -43,7 +45,6 @@ def remedies(message):
         ("1,2,3\n4,5,6\n\n" + TABLE, 1),
         ("Rate,1000\n" + ROWS, 2),
         ("0,1,2\n" + ROWS.replace("\n", ",1\n"), 2),
-        ('"Bench" results\n' + TABLE, 1),
         ("x;y\n1,200;1\n3,400;2\n", 2),
         ("x,y,z\n1,2,3\n4,5,OVLD\n7,8,9\n2,3,5\n", 3),
         ("z,y\n" + "".join(f"{n}.5,{n}\n" for n in range(600)) + "7x,1\n", 1),
@@ -91,3 +92,59 @@ def test_predictions_line_up_with_the_rows_of_the_file(targets, empty):
     gappy = "x,note\n,\n1,a\n-200,b\n,\n2,c\nNA,d\n"
     lines = run(f"{predict} --missing -200 --drop-missing", gappy).stdout.splitlines()
     assert lines == [header, empty, first, empty, empty, second, empty]
+
+
+PAIRS = [[n / 4, round(math.sin(n / 4), 4)] for n in range(24)]
+OTHER = "x,y\n9,1\n8,2\n7,4\n"
+MAP = "30,40\n1,5,6\n2,7,8\n4,9,9\n"
+CELLS = [[1, 30, 5], [1, 40, 6], [2, 30, 7], [2, 40, 8], [4, 30, 9], [4, 40, 9]]
+NAMED = [[1, 6, 5], [2, 8, 7], [4, 9, 9]]
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "results"),
+    [
+        (FAR, "y", [[*PAIRS, [6.5, -200], [7, -200]], PAIRS]),
+        (TABLE + "7,\n", "y", [PAIRS]),
+        (TABLE + "7,OVLD\n", "y", [PAIRS, None]),
+        (TABLE.replace("\n1.0,", "\n0:30,rest\n1.0,"), "y", [PAIRS]),
+        (OTHER + "\n" + TABLE, "y", [PAIRS]),
+        (OTHER + "\n" + OTHER + "Mean,2\n\nRun 3\nx,y\n[s],[V]\n" + ROWS, "y", [PAIRS]),
+        ("1,2,3\n4,5,6\n\n" + OTHER + "\n" + TABLE, "y", [PAIRS]),
+        (OTHER + "Second run,at night\n" + ROWS, "2", [PAIRS]),
+        (OTHER + "Second run,at night\n" + ROWS, "y", []),
+        (TABLE + "\np,q\n1,2\n3,4\n", "y", []),
+        ("Rate,1000\n" + ROWS, "2", [PAIRS, PAIRS]),
+        ("time in s y\n" + ROWS.replace(",", " "), "y 2", [PAIRS]),
+        ("x;y\n1,200;1\n3,400;2\n", "y", [[[1200, 1], [3400, 2]], [[1.2, 1], [3.4, 2]]]),
+        ("," + MAP, "3", [CELLS]),
+        ("k," + MAP, "3 3 2", [CELLS, NAMED]),
+        (",3,4\n1,1,1\n\n," + MAP, "3 --grid", [CELLS]),
+        ("Map A\n,3,4\n1,1,1\nMap B\n," + MAP, "3 --grid", [CELLS]),
+        (",30 %,40\n1,5,6\n2,7,8\n", "3 --grid", []),
+        ("a,b,c\n0," + MAP, "3 --grid", [CELLS]),
+    ],
+    ids=lambda value: repr(value[:12]) if isinstance(value, str) else "",
+)
+def test_every_remedy_gives_the_right_rows(monkeypatch, text, target, results):
+    """`target` lists the column for each run in turn, and its last serves for the rest."""
+    targets, _, grid = target.partition(" --")
+    targets, seen = targets.split(), []
+
+    def read(*args, **keywords):
+        seen.append(read_training_data(*args, **keywords))
+        return seen[-1]
+
+    monkeypatch.setattr("rbfhil.read_training_data", read)
+
+    def train(step, flags=""):
+        column = targets[min(step, len(targets) - 1)]
+        return run(TRAIN.replace("-t 2", f"-t {column} {grid and '--grid'} {flags}"), text)
+
+    refusal = train(0)
+    assert refusal.exit_code == 2
+    for step, (remedy, rows) in enumerate(zip(remedies(refusal.stderr), results, strict=True), 1):
+        result = train(step, remedy.replace("--categorical", "--categorical y"))
+        assert result.exit_code == 0, (remedy, result.stderr)
+        if rows:
+            assert np.hstack([seen[-1].x, seen[-1].y]).tolist() == rows, remedy
