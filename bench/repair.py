@@ -22,7 +22,7 @@ from rbfhil.boards.fitting.rate import USB_SECONDS
 from rbfhil.hdl.host.driver import Driver
 from rbfhil.hdl.host.link import LinkBus
 from rbfhil.model.backends.fixed import FixedBackend
-from rbfhil.model.repair.trials import Bench
+from rbfhil.model.repair.trials import Workshop
 from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.sim.virtual_board import SimulatedBoard
 
@@ -96,10 +96,10 @@ def board(folder):
     geometry = rbfhil.fit_geometry(campaign.network, icebreaker)
     with closing(SimulatedBoard(geometry, cycles_per_bit(icebreaker, mhz))) as simulated:
         line = SimulatedLine(simulated, icebreaker.baud)
-        found = Bench(Driver(LinkBus(line, "the simulator")), campaign).repair(trial)
+        found = Workshop(Driver(LinkBus(line, "the simulator")), campaign).repair(trial)
         seconds = simulated.cycles / (mhz * 1e6)
     assert all(
-        map(np.array_equal, found.layer, Bench(FixedBackend(), campaign).repair(trial).layer)
+        map(np.array_equal, found.layer, Workshop(FixedBackend(), campaign).repair(trial).layer)
     )
     print(
         f"\niCEBreaker at {mhz:g} MHz: {seconds:.3g} s, or "

@@ -1,6 +1,7 @@
 """From a network to a bitstream that meets timing, or to a project for the vendor's tool."""
 
 import logging
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from shutil import copyfile
@@ -11,7 +12,7 @@ from rbfhil.boards.families.family import TOP, OpenFlow, Pll, family_of
 from rbfhil.boards.fitting.choice import fit_geometry, shortages
 from rbfhil.boards.fitting.rate import campaign_rate
 from rbfhil.boards.flow import ROUTING_LOG, Flow
-from rbfhil.boards.summary import SUMMARY_FILE, Summary
+from rbfhil.boards.summary import SUMMARY_FILE, Summary, load_summary
 from rbfhil.boards.top import BoardTop
 from rbfhil.hdl.datapath.datapath import latency
 from rbfhil.hdl.geometry import Geometry
@@ -70,6 +71,10 @@ def build(
             with replacing(folder / name) as copy:
                 copyfile(routed / name, copy)
 
+    with suppress(InputError):  # an earlier build's bitstream would pass for this one's
+        earlier = family_of(load_summary(folder).board).bitstream
+        if earlier != family.bitstream:
+            (folder / earlier).unlink(missing_ok=True)
     sites = sites_of(network)
     settling = geometry.settling_cycles(sites)
     summary = Summary(

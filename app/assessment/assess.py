@@ -1,22 +1,26 @@
 """Injecting faults into the whole core, and replaying one of them."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
 
+from rbfhil.assessment.begun import Begun, as_begun, early_rows
 from rbfhil.assessment.fault_list import fault_columns
 from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.result import Assessment
-from rbfhil.assessment.subject import Subject
+from rbfhil.assessment.subject import DEFAULT_SECONDS, Subject
 from rbfhil.assessment.underway import Underway
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.support.arguments import check_number, whole_number
+from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, refuse_overwriting
 from rbfhil.model.support.types import Progress, no_progress
+from rbfhil.running.checkpoint_file import CheckpointFile
 from rbfhil.running.cluster import connect_dask, on_cluster
 from rbfhil.running.workers import in_threads, local_cores
 from rbfhil.sim.gates.batch import MOST_FAULTY
@@ -24,7 +28,8 @@ from rbfhil.sim.gates.grades import Grades
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.sites import CLASSES
 
-DEFAULT_SECONDS = 40.0
+logger = logging.getLogger(__name__)
+
 _FEWEST_INJECTIONS = 2 * MOST_FAULTY
 #: Ctrl-C waits for the pieces under way. A piece of a few batches wastes little on its last.
 _PIECE_SECONDS, _PIECE_BATCHES = 1.5, (2, 64)
@@ -57,9 +62,10 @@ def assess(
         loadable: As for `export_core`. The load port stays idle while faults strike.
         faults: Only these of the classes "flip-flop", "memory", "lut" and "stuck-at".
         injections: The most faults of each class. By default, as many as fit `seconds`.
-        seconds: About the most processor time to spend on injections. They are sized by a
-            formula and not by the clock, so that every machine gives the same result.
-        rows: How many rows stream through the core, drawn at random. By default up to 100.
+        seconds: About the processor time to spend. Rows come first, and may take longer. The work
+            is sized by a formula and not by the clock, so every machine gives the same result.
+        rows: How many rows stream through the core, drawn at random. By default all, unless that
+            takes far more than `seconds`. Rows that are left out leave every interval open above.
         inputs_per_cycle: As for `export_core`.
         csv: A file to write, with a line for each fault.
         checkpoint: A file that follows the work, and from which the same call resumes.
@@ -73,15 +79,21 @@ def assess(
     """
     kinds = _checked_classes(faults)
     injections = None if injections is None else whole_number("injections", injections, 1)
-    check_number("seconds", seconds)
     jobs = local_cores() if jobs is None else whole_number("jobs", jobs, 1)
-    refuse_overwriting([csv, checkpoint], [])
+    refuse_overwriting([csv, checkpoint, checkpoint and f"{checkpoint}.part"], [])
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
+        file = stack.enter_context(CheckpointFile(checkpoint, "assessment").held())
+        begun, campaign = Begun.read(checkpoint), as_begun(campaign, checkpoint)
+        early = begun if begun and begun.has_early_defaults else None
         core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
-        subject = Subject.of(campaign, family, rows, **core)
+        wanted = early_rows if early and rows is None else rows
+        subject = Subject.of(campaign, family, wanted, seconds, **core)
         counts = _counts(subject, kinds, injections, seconds)
-        underway = Underway(subject, counts, csv, checkpoint)
+        if early and injections is None:
+            counts = {kind: early.assessment.injections.get(kind, 0) for kind in kinds}
+        underway = Underway(subject, counts, csv, file, begun)
+        _tell_of_a_long_wait(subject, counts, seconds if injections is None else inf)
         lines = stack.enter_context(underway.listing())
 
         batches = int(_PIECE_SECONDS / subject.injection_seconds / MOST_FAULTY)
@@ -107,6 +119,7 @@ def replay_fault(
     family: str = "ice40",
     *,
     loadable: bool = False,
+    seconds: float = DEFAULT_SECONDS,
     rows: int | None = None,
     inputs_per_cycle: int = 1,
 ) -> dict[str, Any]:
@@ -119,7 +132,7 @@ def replay_fault(
         waves: The VCD file to write. It shows the sound core beside the faulty one.
         family: As for `assess`.
         loadable: As for `assess`.
-        rows: As for `assess`.
+        seconds, rows: As for `assess`, where they settle the rows.
         inputs_per_cycle: As for `assess`.
 
     Returns:
@@ -129,7 +142,7 @@ def replay_fault(
 
     _checked_classes(fault_class)
     core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
-    subject = Subject.of(campaign, family, rows, **core)
+    subject = Subject.of(campaign, family, rows, seconds, **core)
     job = subject.job
     injection = whole_number("injection", injection, 0, job.population(fault_class) - 1)
     fault = job.faults(fault_class, range(injection, injection + 1))
@@ -146,6 +159,14 @@ def _counts(subject: Subject, kinds: list[str], most: int | None, seconds: float
     # Most upsets soon die out, so twice as many take no longer.
     wanted = {kind: most or int(fitting) * (1 if CLASSES[kind].permanent else 2) for kind in kinds}
     return {kind: min(count, subject.job.population(kind)) for kind, count in wanted.items()}
+
+
+def _tell_of_a_long_wait(subject: Subject, counts: dict[str, int], seconds: float) -> None:
+    if max(counts.values()) * subject.injection_seconds > 2 * seconds:
+        logger.info(
+            f"Each fault meets {subject.job.workload.rows:,} rows, which may take some minutes. "
+            f"Fewer {argument('rows')} give a quick look, but can never show that a limit is met."
+        )
 
 
 def _checked_classes(faults: Sequence[str] | None) -> list[str]:
@@ -165,7 +186,7 @@ def _grade(job: Job, pieces: list[_Piece]) -> list[tuple[str, Grades]]:
 
 
 def _assessment(subject: Subject, underway: Underway) -> Assessment:
-    job, design, steps = subject.job, subject.design, subject.campaign.quantised.output_steps
+    job, design = subject.job, subject.design
     return Assessment(
         subject.campaign,
         subject.netlist.family,
@@ -173,6 +194,6 @@ def _assessment(subject: Subject, underway: Underway) -> Assessment:
         design.geometry.lanes,
         design.row_cycles,
         job.workload.rows,
-        {kind: ClassFigures.of(sums, job, kind, steps) for kind, sums in underway.sums.items()},
+        {kind: ClassFigures.of(sums, subject, kind) for kind, sums in underway.sums.items()},
         design.loadable,
     )

@@ -1,47 +1,20 @@
 """From cross-sections and an upset rate to failures an hour. docs/assess.md has the method."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from math import expm1, inf
 from typing import Any
 
-from rbfhil.assessment.figures import ClassFigures, Estimate, share, total
+from rbfhil.assessment.figures import ClassFigures, Estimate, total
+from rbfhil.assessment.units import FIT_A_MBIT, FIT_HOURS, YEAR_HOURS, in_hours, per_bit_hour
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.sites import CLASSES
 
 DEFAULT_CLOCK_MHZ = 50.0
-#: A FIT is one failure in so many hours.
-FIT_HOURS = 1e9
-_YEAR_HOURS = 365.25 * 24
 #: The classes whose sites are bits that radiation can upset.
 UPSET_CLASSES = tuple(kind for kind in CLASSES if kind != "stuck-at")
 SORTS = ("silent", "announced")
-
-#: Each in upsets a bit-hour.
-_RATE_UNITS = {"": 1 / 24, "bitday": 1 / 24, "fitmbit": 1 / FIT_HOURS / 1e6}
-_RATE_UNITS["fitmb"] = _RATE_UNITS["fitmbit"]
-#: No orbit comes near this many upsets a bit-day, so such a bare number is likelier a FIT figure.
-_HIGHEST_BARE_RATE = 0.01
-_HOURS_IN = {
-    **dict.fromkeys(("", "s", "sec", "second"), 1 / 3600),
-    **dict.fromkeys(("ms", "millisecond"), 1e-3 / 3600),
-    **dict.fromkeys(("min", "minute"), 1 / 60),
-    **dict.fromkeys(("h", "hr", "hour"), 1.0),
-    **dict.fromkeys(("d", "day"), 24.0),
-    **dict.fromkeys(("y", "year"), _YEAR_HOURS),
-}
-_QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(.*)", re.IGNORECASE | re.DOTALL)
-
-
-def _quantity(given: object, units: Mapping[str, float]) -> tuple[float, str] | None:
-    """A positive number and its unit, however that is spaced or punctuated."""
-    if (found := _QUANTITY.fullmatch(str(given))) is None or not 0 < float(found[1]) < inf:
-        return None
-    unit = re.sub(r"upsets?|per|[\s/-]", "", found[2].lower())
-    unit = unit if unit in units else unit.removesuffix("s")
-    return (float(found[1]), unit) if unit in units else None
 
 
 @dataclass(frozen=True)
@@ -56,24 +29,15 @@ class Environment:
     @staticmethod
     def of(upset_rate: str | float, scrub: str | float | None, clock_mhz: float) -> "Environment":
         """See `Assessment.failure_rate`."""
-        rate = _quantity(upset_rate, _RATE_UNITS)
-        if rate is None or (rate[0] >= _HIGHEST_BARE_RATE and not rate[1]):
-            raise InputError(
-                f"{upset_rate!r} is no clear upset rate. Give a number above zero with its unit, "
-                "as in 1e-7/bit-day or 75FIT/Mbit."
-            )
-        interval = None if scrub is None else _quantity(scrub, _HOURS_IN)
-        if scrub is not None and interval is None:
-            raise InputError(f"{scrub!r} is no time between reloads, such as 10s, 5min, 1h or 30d.")
+        rate, hours = per_bit_hour(upset_rate), None if scrub is None else in_hours(scrub)
         if not 0 < clock_mhz < inf:
             raise InputError(f"The clock must be above 0 MHz, not {clock_mhz}.")
-        hours = interval and interval[0] * _HOURS_IN[interval[1]]
-        return Environment(rate[0] * _RATE_UNITS[rate[1]], hours or None, clock_mhz)
+        return Environment(rate, hours, clock_mhz)
 
     @property
     def hours(self) -> float:
         """The time over which damage piles up: until the next reload, or else a first year."""
-        return self.scrub_hours or _YEAR_HOURS
+        return self.scrub_hours or YEAR_HOURS
 
 
 @dataclass(frozen=True)
@@ -81,7 +45,7 @@ class FailureRate:
     """Each figure is keyed by "silent" and "announced", and is an `Estimate`."""
 
     environment: Environment
-    #: Upsets that give a critical answer or lose a row.
+    #: Upsets that give a critical answer or lose a row unannounced, and those that raise an alarm.
     failures_per_hour: dict[str, Estimate]
     #: The share of all answers that are critical or lost, on average over `environment.hours`.
     wrong_answers: dict[str, Estimate]
@@ -102,7 +66,7 @@ class FailureRate:
         given = self.environment
         figures: dict[str, Any] = {
             "upsets_per_bit_day": 24 * given.upsets_per_bit_hour,
-            "fit_per_mbit": given.upsets_per_bit_hour / _RATE_UNITS["fitmbit"],
+            "fit_per_mbit": given.upsets_per_bit_hour / FIT_A_MBIT,
             "scrub_hours": given.scrub_hours,
             "clock_mhz": given.clock_mhz,
             "upsets_between_reloads": self.upsets_between_reloads,
@@ -146,10 +110,7 @@ def failure_rate(
         if not failures[sort].high:
             return failures[sort]
         lasting = total(
-            [
-                share(c.answers[f"lasting_{sort}"] / rows, c.injected, c.exhaustive).times(c.sites)
-                for c in upset
-            ]
+            [c.share(c.answers[f"lasting_{sort}"] / rows).times(c.sites) for c in upset]
         )
         piled = (_mean_damage(each) for each in lasting.times(rate * environment.hours))
         return Estimate(*(min(1.0, each + rate * once / answers_an_hour) for each in piled))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rbfhil.assessment.subject import Subject
 from rbfhil.assessment.sums import COUNTS, OUTCOMES, Sums
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.names import PARTS
@@ -32,15 +33,21 @@ def total(estimates: list[Estimate]) -> Estimate:
     return Estimate(*np.sum([(0.0, 0.0, 0.0), *estimates], axis=0).tolist())
 
 
-def share(count: float, injected: int, exhaustive: bool) -> Estimate:
-    """The Clopper-Pearson interval. It also holds where each fault counts for a part of one."""
+def _share(count: float, injected: int, population: int, sampled_rows: int | None) -> Estimate:
+    """The Clopper-Pearson interval. It also holds where each fault counts for a part of one.
+
+    Where rows were left out, any fault might fail on one of them. The low end then allows for the
+    choice of the rows too, by trusting no more draws than there were rows.
+    """
     from scipy.special import betaincinv
 
-    value, others = count / max(injected, 1), injected - count
-    if exhaustive:
+    value = count / max(injected, 1)
+    if injected == population and (sampled_rows is None or not population):
         return Estimate(value, value, value)
-    low = betaincinv(count, others + 1, 0.025) if count else 0.0
-    high = betaincinv(count + 1, others, 0.975) if others else 1.0
+    draws = min(injected, sampled_rows or injected)
+    hits, others = value * draws, (1 - value) * draws
+    low = betaincinv(hits, others + 1, 0.025) if hits else 0.0
+    high = betaincinv(hits + 1, others, 0.975) if others and sampled_rows is None else 1.0
     return Estimate(value, float(low), float(high))
 
 
@@ -54,7 +61,7 @@ class Outcomes:
     counts: dict[str, int]
     #: The sites times the share of faults that are critical or hung: the silent failures.
     cross_section: Estimate
-    #: The same for critical answers and lost rows that the core announced.
+    #: The same for the faults that are flagged, harmful or not: each costs availability.
     announced_cross_section: Estimate
 
     def to_dict(self) -> dict[str, Any]:
@@ -92,26 +99,32 @@ class ClassFigures(Outcomes):
     worst_silent_errors: tuple[float, ...]
     #: The sums of `ANSWER_COUNTS`, from which the share of wrong answers follows.
     answers: dict[str, int]
+    #: How many rows the faults met, if those were not all.
+    sampled_rows: int | None = None
 
     @property
     def exhaustive(self) -> bool:
         """Whether every fault of the class was tried."""
         return self.injected == self.population
 
+    def share(self, count: float) -> Estimate:
+        """The share of all the class's faults that `count` of those injected stand for."""
+        return _share(count, self.injected, self.population, self.sampled_rows)
+
     @classmethod
-    def of(cls, sums: Sums, job: Job, kind: str, steps: Any) -> Self:
-        """`steps` is what one word of each output is worth."""
+    def of(cls, sums: Sums, subject: Subject, kind: str) -> Self:
+        job, steps = subject.job, subject.campaign.quantised.output_steps
         sites, population = job.circuit.sites[kind], job.population(kind)
-        announces = "alarm" in job.circuit.outputs
+        sampled_rows = None if subject.has_all_rows else job.workload.rows
+
+        def section(count: int, most: int) -> Estimate:
+            found = _share(count, sums.injected, population, sampled_rows).times(len(sites))
+            return found._replace(high=max(found.value, min(found.high, most)))
 
         def outcomes(own_sites: int, row: Any) -> Outcomes:
             counts = dict(zip(COUNTS, row.tolist(), strict=True))
-            # A part without sites has nothing left to chance.
-            certain = sums.injected == population or not own_sites
-            silent, announced = (
-                share(counts[name], sums.injected, known).times(len(sites))
-                for name, known in (("silent", certain), ("announced", certain or not announces))
-            )
+            silent = section(counts["silent"], own_sites)
+            announced = section(counts["flagged"], own_sites * ("alarm" in job.circuit.outputs))
             chosen = {name: counts[name] for name in OUTCOMES}
             return Outcomes(own_sites, counts["injected"], chosen, silent, announced)
 
@@ -125,6 +138,7 @@ class ClassFigures(Outcomes):
             worst_errors=tuple((sums.worst * steps).tolist()),
             worst_silent_errors=tuple((sums.worst_silent * steps).tolist()),
             answers={n: int(v) for n, v in zip(COUNTS, whole, strict=True) if "_" in n},
+            sampled_rows=sampled_rows,
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The core under test: exported, synthesised, and run once without faults on the user's rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 from rbfhil.export.core import export_core, stream_design
 from rbfhil.hdl.stream.core import StreamDesign
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.support.arguments import whole_number
+from rbfhil.model.support.arguments import check_number, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.batch import MOST_FAULTY
 from rbfhil.sim.gates.job import Job
@@ -18,24 +19,36 @@ from rbfhil.sim.gates.workload import Workload
 
 #: About half the block RAM of the largest ECP5. Beyond it, synthesis alone takes too long.
 MOST_WORDS = 2**17
-MOST_ROWS = 10_000
-#: By default the rows fill about this many cycles, and their number lies in this range.
-_PASS_CYCLES, _USUAL_ROWS = 6000, (8, 100)
-#: One word of the circuit's code for one cycle, in a batch of 511 faulty cores.
-_WORD_SECONDS = 4e-10
+MOST_ROWS = 100_000
+DEFAULT_SECONDS = 40.0
+#: Rows come before injections: all are taken while one batch needs no more than this many times
+#: the seconds allowed. Beyond that no interval is closed anyway, and a quick sample serves.
+_ALL_ROWS_FACTOR, _SAMPLE_FACTOR, _FEWEST_ROWS = 4, 1 / 8, 8
+#: One cell for one cycle, in a batch of 511 faulty cores.
+_CELL_SECONDS = 2.8e-8
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    #: With all the user's rows, from which the tolerances follow.
+    #: With all the user's rows.
     campaign: Campaign
     design: StreamDesign
     netlist: Netlist
     job: Job
 
     @classmethod
-    def of(cls, campaign: Campaign, family: str, rows: int | None, **core: Any) -> Self:
-        """`core` holds the arguments of `export_core` that a campaign has no field for."""
+    def of(
+        cls,
+        campaign: Campaign,
+        family: str,
+        rows: int | Callable[[int], int] | None,
+        seconds: float,
+        **core: Any,
+    ) -> Self:
+        """`core` holds the arguments of `export_core` that a campaign has no field for.
+
+        `rows` may be a function of the cycles that a row takes.
+        """
         if family not in list(SYNTHESIS):
             raise InputError(f"'family' is one of {', '.join(SYNTHESIS)}, not {family!r}.")
         if campaign.sites.total > MOST_WORDS:
@@ -46,25 +59,43 @@ class Subject:
         campaign = replace(campaign.without_faults(), drift_headroom=None)
         core["protect"] = campaign.protect
         design = stream_design(campaign.quantised, campaign.lanes, **core)
-        if rows is None:
-            rows = int(np.clip(_PASS_CYCLES // design.row_cycles, *_USUAL_ROWS))
-        rows = min(whole_number("rows", rows, 1, MOST_ROWS), campaign.samples)
+        rows = rows(design.row_cycles) if callable(rows) else rows
+        rows = None if rows is None else whole_number("rows", rows, 1, MOST_ROWS)
+        check_number("seconds", seconds)
         campaign.check_range()
-        # In a sorted file, a fault that gives the neighbouring row's answer would look harmless.
-        order = np.random.default_rng(campaign.seed).permutation(campaign.some_rows(rows))
-        z = campaign.quantised.encode_inputs(campaign.x[order])
 
         words = {name: getattr(campaign, name) for name in ("bits", "lanes", "max_rounding")}
         with TemporaryDirectory() as folder:
             exported = export_core(campaign.network, folder, rows=1, **words, **core)
             verilog = exported.verilog.read_text(encoding="utf-8")
         netlist = synthesise(verilog, exported.module, family)
+        if rows is None:
+            rows = _affordable_rows(campaign, seconds / _row_seconds(design, netlist))
+        # In a sorted file, a fault that gives the neighbouring row's answer would look harmless.
+        order = np.random.default_rng(campaign.seed).permutation(campaign.some_rows(rows))
+        z = campaign.quantised.encode_inputs(campaign.x[order])
         workload = Workload.of(design, z, campaign.tolerance_words)
         return cls(campaign, design, netlist, Job.prepare(netlist, workload, campaign.seed))
 
     @property
+    def has_all_rows(self) -> bool:
+        return self.job.workload.rows == self.campaign.samples
+
+    @property
     def injection_seconds(self) -> float:
         """A guess, on one processor, for a fault that lasts. It sizes work, and nothing else."""
-        cycles = self.job.workload.rows_after * self.design.slowest_row_cycles
-        cycles += 2 * self.design.latency
-        return cycles * len(self.job.circuit.code) * _WORD_SECONDS / MOST_FAULTY
+        design = self.design
+        rows = self.job.workload.rows_after + 2 * design.latency / design.slowest_row_cycles
+        return rows * _row_seconds(design, self.netlist) / MOST_FAULTY
+
+
+def _row_seconds(design: StreamDesign, netlist: Netlist) -> float:
+    return design.slowest_row_cycles * len(netlist.cells) * _CELL_SECONDS
+
+
+def _affordable_rows(campaign: Campaign, rows_in_time: float) -> int:
+    # Every machine's words are held until they are graded.
+    most = MOST_ROWS // campaign.sites.outputs
+    if campaign.samples <= min(most, _ALL_ROWS_FACTOR * rows_in_time):
+        return campaign.samples
+    return int(np.clip(_SAMPLE_FACTOR * rows_in_time, _FEWEST_ROWS, most // 10))

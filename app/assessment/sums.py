@@ -11,8 +11,8 @@ from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.names import PARTS
 
 OUTCOMES = tuple(outcome.name.lower() for outcome in Outcome)
-#: Counts of faults. A failure is a critical answer or a lost row; `silent` ones are unannounced.
-FAULT_COUNTS = ("injected", *OUTCOMES, "silent", "announced")
+#: Counts of faults. A `silent` one gave a critical answer or lost a row, unannounced.
+FAULT_COUNTS = ("injected", *OUTCOMES, "silent")
 #: Counts of critical answers: those spoilt once, and those of a pass of the rows ever after.
 ANSWER_COUNTS = ("once_silent", "once_announced", "lasting_silent", "lasting_announced")
 COUNTS = FAULT_COUNTS + ANSWER_COUNTS
@@ -45,10 +45,9 @@ class Sums:
         """Add the injections that follow those so far. `parts` has each site's part."""
         sites, outcome, first = grades["site"], grades["outcome"], self.injected
         silent = outcome >= Outcome.CRITICAL
-        announced = ~silent & (grades["lost"] | (grades["critical"] > 0))
         lasting = grades["lasting_silent"], grades["lasting_critical"] - grades["lasting_silent"]
         once = grades["silent"] - lasting[0], grades["critical"] - grades["silent"] - lasting[1]
-        faults = np.ones(len(sites)), *(outcome == each for each in Outcome), silent, announced
+        faults = np.ones(len(sites)), *(outcome == each for each in Outcome), silent
         np.add.at(
             self.by_part, parts[sites], np.column_stack([*faults, *once, *lasting]).astype(int)
         )

@@ -2,18 +2,19 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
+from rbfhil.assessment.begun import Begun
 from rbfhil.assessment.fault_list import append_lines, fault_columns
 from rbfhil.assessment.subject import Subject
 from rbfhil.assessment.sums import Sums
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, digest, replacing
-from rbfhil.model.support.schema import Schema, parse_json
 from rbfhil.running.checkpoint_file import CheckpointFile, offering_a_fresh_start
 from rbfhil.running.provenance import to_json
 from rbfhil.sim.gates.grades import Grades
@@ -24,32 +25,24 @@ logger = logging.getLogger(__name__)
 _SPECIMEN_FAULTS = 64
 
 
-class _Document(Schema):
-    format: Literal["rbfhil-assessment-checkpoint"]
-    version: Literal[1]
-    assessment: dict[str, Any]
-    specimen: str
-    state: dict[str, Any]
-    state_digest: str
-
-
 class Underway:
-    """Starts from the checkpoint, if there is one. `counts` holds each class's injections."""
+    """Starts from what was `begun`, if anything was. `counts` holds each class's injections."""
 
     def __init__(
         self,
         subject: Subject,
         counts: dict[str, int],
         csv: StrPath | None,
-        checkpoint: StrPath | None,
+        file: CheckpointFile,
+        begun: Begun | None,
     ) -> None:
         self.sums = {kind: Sums.empty(subject.job, kind) for kind in counts}
-        self._subject, self._counts = subject, counts
+        self._subject, self._counts, self._file = subject, counts, file
         self._csv, self._csv_bytes = csv, 0
-        self._file = CheckpointFile(checkpoint, "assessment")
-        if self._file.path is not None and self._file.path.exists():
+        self._first_version = 2 if begun is None else begun.first_version
+        if begun is not None:
             with offering_a_fresh_start():
-                self._resume(self._file.path)
+                self._resume(begun)
 
     @property
     def injected(self) -> int:
@@ -68,7 +61,7 @@ class Underway:
                 lines.truncate(self._csv_bytes)
                 lines.seek(self._csv_bytes)
                 yield lines
-            kept.replace(scratch)
+            shutil.move(kept, scratch)
 
     def absorb(self, kind: str, grades: Grades, lines: BinaryIO | None) -> None:
         """Take the grades of the next injections of `kind`."""
@@ -81,7 +74,8 @@ class Underway:
 
     @property
     def _unfinished_list(self) -> Path:
-        return Path(f"{self._csv}.part")
+        """It is named after the checkpoint, which no other run can hold at the same time."""
+        return Path(f"{self._csv}.part" if self._first_version == 1 else f"{self._file.path}.part")
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
@@ -108,17 +102,16 @@ class Underway:
         sums = {kind: vars(sums) for kind, sums in self.sums.items()}
         return {
             "format": "rbfhil-assessment-checkpoint",
-            "version": 1,
+            "version": 2,
+            "first_version": self._first_version,
             "assessment": self._identity,
             "specimen": self._specimen,
             "state": {"sums": sums, "csv_bytes": self._csv_bytes},
         }
 
-    def _resume(self, path: Path) -> None:
-        saved = parse_json(_Document, path, "checkpoint of an assessment")
-        differing = [
-            key for key, ours in self._identity.items() if ours != saved.assessment.get(key)
-        ]
+    def _resume(self, saved: Begun) -> None:
+        path, theirs = self._file.path, saved.assessment.model_dump()
+        differing = [key for key, ours in self._identity.items() if ours != theirs.get(key)]
         self._file.check(
             differing, lambda: saved.specimen == self._specimen, saved.state, saved.state_digest
         )
@@ -126,6 +119,6 @@ class Underway:
         if self._csv_bytes > (lines.stat().st_size if lines.exists() else 0):
             raise InputError(f"{path} goes with the lines in {lines}, which are no longer there.")
         for kind, sums in self.sums.items():
-            for name, values in saved.state["sums"][kind].items():
+            for name, values in saved.sums(kind).items():
                 getattr(sums, name)[:] = values
         logger.info("Resuming from %s, after %s injections.", path, f"{self.injected:,}")

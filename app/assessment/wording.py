@@ -3,7 +3,9 @@
 from rbfhil.assessment.failure_rate import SORTS, FailureRate
 from rbfhil.assessment.figures import Estimate, Outcomes
 from rbfhil.assessment.result import Assessment
+from rbfhil.assessment.subject import MOST_ROWS
 from rbfhil.assessment.sums import OUTCOMES
+from rbfhil.model.support.arguments import argument
 from rbfhil.results.wording import counted, number
 from rbfhil.sim.gates.names import PARTS
 
@@ -27,7 +29,17 @@ def core_in_words(assessment: Assessment) -> str:
         f"{counted(assessment.cycles_per_row, 'cycle')} a row. Synthesised for "
         f"{_FAMILIES[assessment.family]}, it has {resources}. Its netlist was simulated on "
         f"{rows_in_words(assessment)}{', with its load port idle' * assessment.loadable}."
+        + (f" {rows_left_out(assessment)}" if assessment.rows < assessment.campaign.samples else "")
     )
+
+
+def rows_left_out(assessment: Assessment) -> str:
+    """What follows from a sample of the rows, and what would mend it."""
+    all_rows = assessment.campaign.samples
+    remedy = f"{argument(rows=all_rows)} covers them all, and takes longer."
+    if all_rows > MOST_ROWS:
+        remedy = f"An assessment can cover a file of up to {MOST_ROWS:,} rows."
+    return f"Any fault might fail on a row left out, so no interval is closed above. {remedy}"
 
 
 def rows_in_words(assessment: Assessment) -> str:
@@ -127,9 +139,12 @@ def failure_rate_table(rate: FailureRate) -> Table:
 
 
 def cautions(rate: FailureRate) -> list[str]:
-    if not rate.upsets_pile_up:
-        return []
-    return [
-        f"About {number(rate.upsets_between_reloads)} upsets strike the core in that time. Faults "
-        "were injected one at a time, so harm that needs two of them is not in these figures."
-    ]
+    notes = []
+    if rate.fit["announced"].high:
+        notes.append("Every alarm counts as an announced failure, even if no answer was wrong.")
+    if rate.upsets_pile_up:
+        notes.append(
+            f"About {number(rate.upsets_between_reloads)} upsets strike the core in that time. "
+            "Faults were injected one at a time, so harm that needs two is not in these figures."
+        )
+    return notes

@@ -77,6 +77,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except RbfhilError as error:
             raise _Refusal(str(error)) from None
+        except MemoryError:
+            raise _Refusal("This machine ran out of memory. Try fewer rows or jobs.") from None
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except OSError as error:

@@ -39,8 +39,12 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
     help="Only flip-flop, memory, lut or stuck-at. Repeat it for several.  [default: all]",
 )
 @click.option("--injections", type=int, help="The most of each class, whatever the time.")
-@click.option("--seconds", default=40.0, help="Size the injections to this much processor time.")
-@click.option("--rows", type=int, help="Rows of DATA, drawn at random.  [default: up to 100]")
+@click.option(
+    "--seconds", default=40.0, help="Size the rows and injections to this processor time."
+)
+@click.option(
+    "--rows", type=int, help="Rows of DATA, drawn at random.  [default: all, if they fit the time]"
+)
 @campaign_options.trial_options
 @campaign_options.format_options
 @click.option("--inputs-per-cycle", default=1, help="Input words in one transfer.")
@@ -85,21 +89,28 @@ def command(
     With --max-critical, --max-error or --max-fit, it exits 1 unless that requirement is met.
     """
     from rbfhil import assess, replay_fault
+    from rbfhil.assessment.begun import as_begun
     from rbfhil.assessment.failure_rate import check_classes, environment_of
     from rbfhil.requirements.cores import check_core
 
-    if (replay is None) != (waves is None) or (replay and (csv or requirement)):
-        raise InputError("--replay and --waves go together, and without --csv or a requirement.")
-    of_the_core = "family", "loadable", "rows", "inputs_per_cycle"
+    if (replay is None) != (waves is None) or (replay and (csv or checkpoint or requirement)):
+        raise InputError(
+            "--replay and --waves go together, and without --csv, --checkpoint or a requirement. "
+            "Give a --max-error as --tolerance."
+        )
+    campaign_options.refuse_idle_clock(upset_rate)
+    of_the_core = "family", "loadable", "rows", "seconds", "inputs_per_cycle"
     core = {name: settings.pop(name) for name in of_the_core}
-    work = {n: settings.pop(n) for n in ("faults", "injections", "seconds", "jobs", "scheduler")}
+    work = {n: settings.pop(n) for n in ("faults", "injections", "jobs", "scheduler")}
     if environment_of(upset_rate, scrub, clock_mhz) and work["faults"]:
         check_classes(work["faults"])
     checkpoint = checkpoint or (csv and Path(f"{csv}.checkpoint"))
-    refuse_overwriting([csv, csv and f"{csv}.part", checkpoint, waves], [network_path, data_path])
+    written = csv, checkpoint, checkpoint and f"{checkpoint}.part", waves
+    refuse_overwriting(written, [network_path, data_path])
     campaign = campaign_options.load_campaign(network_path, data_path, reading, "none", **settings)
     if requirement is not None:
-        check_core(requirement, campaign.network, upset_rate is not None)
+        check_core(requirement, campaign, upset_rate is not None)
+        campaign = requirement.applied_to(as_begun(campaign, checkpoint))
 
     if replay is not None and waves is not None:
         line = replay_fault(campaign, *replay, waves, **core)

@@ -27,7 +27,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
 @options.network_argument
 @options.data_argument
 @campaign_options.fault_options
-@campaign_options.repair_option
+@campaign_options.repair_options
 @campaign_options.protect_option
 @click.option("--trials", type=int, help="[default: 10,000 random ones, or all single faults]")
 @click.option(
@@ -72,6 +72,8 @@ def command(
     With --max-critical or --max-error, it exits 1 unless that requirement is met.
     """
     from rbfhil.requirements.campaigns import check_campaign
+    from rbfhil.results.fault_table import check_enumerated
+    from rbfhil.running.checkpoint import as_begun
 
     if every_trial and output is None:
         raise InputError("--every-trial needs -o, the result file that holds them.")
@@ -79,11 +81,12 @@ def command(
     inputs = network_path, data_path, settings["fault_file"], settings["repair"]
     refuse_overwriting([output, csv, checkpoint, on.waves], inputs)
     campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
+    if csv is not None:
+        check_enumerated(campaign)
+    campaign_options.refuse_unused(campaign.faults)
     if requirement is not None:
         check_campaign(requirement, campaign, on.kind)
-    if csv is not None:
-        with progress_bar("Each fault") as progress:
-            rbfhil.write_fault_table(campaign, csv, on, progress=progress)
+        campaign = requirement.applied_to(as_begun(campaign, checkpoint))
     with progress_bar(campaign.faults) as progress:
         result = rbfhil.run(
             campaign,
@@ -93,6 +96,9 @@ def command(
             checkpoint=checkpoint,
             progress=progress,
         )
+    if csv is not None:  # only now, since `run` may yet refuse its options or its checkpoint
+        with progress_bar("Each fault") as progress:
+            rbfhil.write_fault_table(result.campaign, csv, on, progress=progress)
     if output is not None:
         rbfhil.save_result(result, output, data_path=data_path, options=reading)
     verdict = None

@@ -1,12 +1,21 @@
 """Options of the commands that run campaigns."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import rbfhil
-from rbfhil.cli.options import EXISTING_FILE, NEW_FILE, Decorator, bundle, together
+from rbfhil.cli.options import (
+    EXISTING_FILE,
+    NEW_FILE,
+    Decorator,
+    bundle,
+    keep_far_option,
+    refuse_given,
+    together,
+)
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.kinds import BIT_FAULTS, KINDS
 from rbfhil.model.faults.protection import PROTECTIONS
@@ -66,7 +75,8 @@ trial_options = together(
         callback=lambda context, option, limits: limits or None,
         help="An output further than this from its fault-free value is critical. Give it once, "
         "or once for each output in order.  "
-        "[default: a tenth of the target's deviation; for a classifier, a changed class]",
+        "[default: any --max-error; else a tenth of the output's deviation in training, or a "
+        "changed class]",
     ),
 )
 protect_option = click.option(
@@ -95,11 +105,14 @@ upset_options = together(
 fault_file_option = click.option(
     "--fault-file", type=EXISTING_FILE, help="Chosen faults or custom trials, in TOML or JSON."
 )
-repair_option = click.option(
-    "--repair",
-    type=EXISTING_FILE,
-    metavar="DATA2",
-    help="Repair each trial from the rows of DATA2 before it is scored on DATA.",
+repair_options = together(
+    click.option(
+        "--repair",
+        type=EXISTING_FILE,
+        metavar="DATA2",
+        help="Repair each trial from the rows of DATA2 before it is scored on DATA.",
+    ),
+    keep_far_option,
 )
 fault_options = together(
     click.option(
@@ -129,9 +142,11 @@ def load_campaign(
     faults: str | None = None,
     fault_file: Path | None = None,
     repair: Path | None = None,
+    keep_far: bool = False,
+    repairs: bool = False,
     **settings: Any,
 ) -> "rbfhil.Campaign":
-    """The campaign that these options describe."""
+    """The campaign that these options describe. With `repairs`, a repair learns from its rows."""
     from rbfhil.model.faults.file import read_given
 
     wanted = faults is None or KINDS[faults].takes_faults
@@ -144,7 +159,21 @@ def load_campaign(
         )
     settings |= given
     network = rbfhil.Network.load(network_path)
-    x, y = rbfhil.read_samples(data_path, network, options=reading)
+    read = partial(rbfhil.read_samples, network=network, options=reading)
+    x, y = read(data_path, keep_far=keep_far or not repairs)
     if repair is not None:
-        settings["repair"] = rbfhil.read_samples(repair, network, options=reading)
+        settings["repair"] = read(repair, keep_far=keep_far)
+    elif not repairs:
+        refuse_given(["keep_far"], "only the rows of --repair are checked for far values")
     return rbfhil.Campaign(network, x, y, faults, **settings)
+
+
+def refuse_unused(*kinds: str) -> None:
+    """Raise if the user gave an option that changes nothing in campaigns of these kinds."""
+    unused = set.intersection(*(set(KINDS[kind].unused_settings) for kind in kinds))
+    refuse_given(unused, f"it changes nothing in the campaign {' or '.join(map(repr, kinds))}")
+
+
+def refuse_idle_clock(upset_rate: str | None) -> None:
+    if upset_rate is None:
+        refuse_given(["clock_mhz"], "it acts only on the failure rate, which needs --upset-rate")

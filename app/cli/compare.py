@@ -11,6 +11,7 @@ from rbfhil.cli.campaign_options import (
     load_campaign,
     on_options,
     protect_option,
+    refuse_unused,
     trial_options,
 )
 from rbfhil.cli.options import (
@@ -68,6 +69,8 @@ def command(
 
     refuse_overwriting([on.waves], [network_path, data_path, fault_file])
     campaign = load_campaign(network_path, data_path, reading, fault_file=fault_file, **settings)
+    if kinds := [kind for kind in faults if kind in KINDS]:
+        refuse_unused(*kinds)
     with progress_bar("Comparing") as progress:
         comparison = rbfhil.compare(
             campaign,

@@ -1,15 +1,17 @@
 """Arguments and options that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.rates import Rates
+from rbfhil.model.support.errors import InputError
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -30,6 +32,16 @@ def together(*options: Decorator) -> Decorator:
         return command
 
     return decorate
+
+
+def refuse_given(names: Iterable[str], why: str) -> None:
+    """Raise if the user gave an option whose argument is among `names`, though it would not act."""
+    context, names = click.get_current_context(), list(names)
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if given and isinstance(option, click.Option) and option.name in names:
+            flag = max(option.opts, key=len) + "".join(f" and {no}" for no in option.secondary_opts)
+            raise InputError(f"Leave out {flag}: {why}.")
 
 
 def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
@@ -83,7 +95,12 @@ read_options = bundle(
     click.option("--delimiter", metavar="CHAR", help="What splits the columns; or tab, or space."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251."),
-    click.option("--sheet", metavar="NAME", help="The workbook's sheet, by name or number."),
+    click.option("--sheet", metavar="NAME", help="The sheet or MATLAB struct, by name or number."),
+    click.option(
+        "--grid",
+        is_flag=True,
+        help="Read a grid as three columns: the row's value, the column's value and the cell.",
+    ),
     click.option(
         "--categorical",
         metavar="COL",

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--seed", default=0, help="Picks the random faults.")
 @campaign_options.format_options
 @campaign_options.on_options("fixed")
+@options.keep_far_option
 @options.read_options
 @options.json_option
 def command(
@@ -49,7 +50,12 @@ def command(
     refuse_overwriting([output, on.waves], [network_path, data_path, test_path, fault_file])
     if trial is None and fault_file is None:
         settings["faults"] = settings["faults"] or "none"
-    campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
+    campaign = campaign_options.load_campaign(
+        network_path, data_path, reading, repairs=True, **settings
+    )
+    if campaign.faults == "none":
+        options.refuse_given(campaign.kind.unused_settings, "without --trial, no fault is injected")
+    campaign_options.refuse_unused(campaign.faults)
     if trial is None and campaign.possible_trials > 1:
         raise InputError("Name the trial with --trial. `rbfhil campaign` prints the worst one.")
     test = rbfhil.read_samples(test_path, campaign.network, options=reading) if test_path else None
@@ -60,6 +66,7 @@ def command(
         print_json(repaired.to_dict())
     else:
         _print(repaired)
+    _tell_of_looser_bounds(repaired, as_json)
     if output is not None:
         click.echo(f"Wrote {output}.", err=True)
 
@@ -76,13 +83,16 @@ def _print(repaired: "rbfhil.Repair") -> None:
     counts = Counter(repaired.diagnosis).most_common()
     click.echo(f"Units: {', '.join(f'{count:,} {state}' for state, count in counts)}.")
 
-    _print_scores(network, repaired.calibration, "that the repair learnt from")
+    _print_scores(network, repaired.calibration, "given to learn from")
     if repaired.test is not None:
         _print_scores(network, repaired.test, "held out")
     if not repaired.damaged:
-        verdict = "On these rows the device answers as a sound one, so it keeps its weights."
+        verdict = "The device answers as a sound one, so it keeps its weights."
     elif not repaired.improved:
-        verdict = "New weights were not clearly better on the device, so it keeps the old ones."
+        verdict = (
+            "New weights were not better both on these rows and across the trained range, so the "
+            "device keeps the old ones."
+        )
     else:
         verdict = f"The new weights suit this damage alone. {REPAIR_ASSUMES}"
         if network.redundancy:
@@ -93,6 +103,21 @@ def _print(repaired: "rbfhil.Repair") -> None:
                 " `export` will not give the words that were checked."
             )
     click.echo("\n" + click.wrap_text(verdict, 100))
+
+
+def _tell_of_looser_bounds(repaired: "rbfhil.Repair", as_json: bool) -> None:
+    from rbfhil.model.numbers.bound import rounded_up
+
+    bounds = repaired.error_bounds or {"before": [], "after": []}
+    for output, (before, after) in enumerate(zip(bounds["before"], bounds["after"], strict=True)):
+        if after > before and rounded_up(after) != rounded_up(before):
+            name = repaired.network.output_name(output)
+            note = (
+                f"The repair loosens the bound on one fault in {name} from {rounded_up(before)} to "
+                f"{rounded_up(after)}. A limit that `harden --max-error` met may not hold for a "
+                "further fault."
+            )
+            click.echo(click.wrap_text(note, 100), err=as_json)
 
 
 def _print_scores(network: "rbfhil.Network", scores: "Scores", which: str) -> None:

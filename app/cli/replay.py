@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 import rbfhil
 from rbfhil.cli import campaign_options, options
@@ -24,7 +23,7 @@ _FAULTS_SHOWN = 60
 @click.option("--rows", "shown", type=click.IntRange(1), default=10, help="Worst rows to show.")
 @campaign_options.backend_options(None)
 @campaign_options.fault_options
-@campaign_options.repair_option
+@campaign_options.repair_options
 @campaign_options.protect_option
 @options.rate_options
 @campaign_options.trial_options
@@ -50,7 +49,8 @@ def command(
     where = {field.name: settings.pop(field.name) for field in fields(On)}
     fault_file, model, saved = settings["fault_file"], FIXED, None
     if is_result_file(source):
-        _refuse_campaign_options(source, allowed={*where, "trial", "shown", "as_json"})
+        given = click.get_current_context().params.keys() - {*where, "trial", "shown", "as_json"}
+        options.refuse_given(given, f"{source} records the whole campaign")
         saved = rbfhil.load_result(source)
         data_path = data_path or saved.data_path
         campaign = saved.campaign(data_path if data_path != saved.data_path else None)
@@ -60,6 +60,7 @@ def command(
         raise InputError(f"{source} is no result file. Give one, or give both NET and DATA.")
     else:
         campaign = campaign_options.load_campaign(source, data_path, reading, **settings)
+        campaign_options.refuse_unused(campaign.faults)
     if trial is None and campaign.possible_trials > 1:
         raise InputError("Name the trial with --trial. `rbfhil campaign` prints the worst one.")
 
@@ -77,14 +78,6 @@ def command(
         rows = replayed.rows_run
         click.echo(f"The waveform of rows {rows.start + 1} to {rows.stop} is {on.waves}.", err=True)
     raise SystemExit(1 if replayed.equals_model is False else 0)
-
-
-def _refuse_campaign_options(source: Path, allowed: set[str]) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        if given and isinstance(option, click.Option) and option.name not in allowed:
-            raise InputError(f"{source} records the whole campaign, so leave out {option.opts[0]}.")
 
 
 def _print(replayed: "rbfhil.Replay", shown: int) -> None:

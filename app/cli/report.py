@@ -37,6 +37,7 @@ from rbfhil.running.backends import On
     metavar="DATA2",
     help="The rows that the section on repair learns from.  [default: half of DATA]",
 )
+@options.keep_far_option
 @click.option("--build", type=options.FOLDER, help="A folder from `rbfhil build`, for resources.")
 @click.option("--trials", type=int, help="Of each random campaign.  [default: sized to seconds]")
 @click.option("--rows", type=int, help="The most rows, drawn at random.  [default: sized too]")
@@ -80,6 +81,9 @@ def command(
         build and build / SUMMARY_FILE,
     )
     refuse_overwriting([output, on.waves], inputs)
+    if not assess:
+        options.refuse_given(["family"], "with --no-assess, no core is synthesised")
+    campaign_options.refuse_idle_clock(settings["upset_rate"])
     names = "faults", "injections", "upset_rate", "scrub", "clock_mhz"
     given = {name: settings.pop(name) for name in names}
     campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)

@@ -40,6 +40,7 @@ both, harden the network and then protect its core."""
 @options.error_factor_option
 @options.universal_rate_options
 @options.test_option
+@options.keep_far_option
 @options.read_options
 @click.option("-o", "--plot", type=options.NEW_FILE, help="Draw the sweep: .png, .svg or .pdf.")
 @options.json_option
@@ -51,6 +52,7 @@ def command(
     error_factor: float,
     rates: Rates,
     test_path: Path | None,
+    keep_far: bool,
     reading: ReadOptions,
     plot: Path | None,
     as_json: bool,
@@ -66,7 +68,7 @@ def command(
 
         check_plot_path(plot)
     network = rbfhil.Network.load(network_path)
-    x, y = rbfhil.read_samples(data_path, network, options=reading)
+    x, y = rbfhil.read_samples(data_path, network, options=reading, keep_far=keep_far)
     test = rbfhil.read_samples(test_path, network, options=reading) if test_path else None
     with progress_bar("Sweeping") as progress:
         result = rbfhil.sweep(

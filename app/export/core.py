@@ -81,7 +81,8 @@ def export_core(
 
     Args:
         network: The network, whose words the core holds from power-up.
-        folder: Takes the files. Only those of an earlier export are replaced.
+        folder: Takes the files. Those of an earlier export with this `name` are replaced or
+            removed, and no others.
         x: Rows of inputs to take the test vectors from; without it they are generated.
         name: The Verilog module's name, and the stem of the files' names.
         protect: With "detect" the core announces any single fault of its own, and with "correct"
@@ -101,8 +102,11 @@ def export_core(
     rows = whole_number("rows", rows, 1)
     if rows > MOST_ROWS:
         raise InputError(f"{rows:,} rows of test vectors are more than the limit of {MOST_ROWS:,}.")
-    suffixes = _SUFFIXES | (_LOADING_SUFFIXES if loadable else {})
-    paths = {role: Path(folder, name + suffix) for role, suffix in suffixes.items()}
+    paths = {
+        role: Path(folder, name + suffix)
+        for role, suffix in (_SUFFIXES | _LOADING_SUFFIXES).items()
+    }
+    unwanted = [] if loadable else [paths.pop(role) for role in _LOADING_SUFFIXES]
     for path in paths.values():
         _refuse_foreign(path)
 
@@ -115,6 +119,8 @@ def export_core(
     with ExitStack() as stack:
         for role, path in paths.items():
             stack.enter_context(replacing(path)).write_text(texts[role], encoding="utf-8")
+        for path in filter(_is_exported, unwanted):  # they would pass for this core's
+            path.unlink()
     return ExportedCore(
         name,
         protect,
@@ -157,14 +163,16 @@ def stream_design(
     return design_class(protection)(geometry, quantised, fault_registers, protection, loadable)
 
 
+def _is_exported(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK.encode() in file.read(200)
+
+
 def _refuse_foreign(path: Path) -> None:
-    if not path.exists():
-        return
-    if path.is_file():
-        with path.open("rb") as file:
-            if MARK.encode() in file.read(200):
-                return
-    raise InputError(
-        f"{path} is in the way, and is not from an earlier export. "
-        f"Move it, or choose another folder or {argument('name')}."
-    )
+    if path.exists() and not _is_exported(path):
+        raise InputError(
+            f"{path} is in the way, and is not from an earlier export. "
+            f"Move it, or choose another folder or {argument('name')}."
+        )

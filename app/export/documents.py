@@ -53,6 +53,7 @@ def scales(design: StreamDesign) -> dict[str, Any]:
             "category": column.category,
             "offset": float(column.offset),
             "step": float(column.scale * quantised.input_step),
+            "scale": float(column.scale),
         }
         for column in network.inputs
     ]
@@ -64,6 +65,7 @@ def scales(design: StreamDesign) -> dict[str, Any]:
     return {
         "input_bits": quantised.format.bits,
         "output_bits": quantised.format.output_bits,
+        "scaled_step": quantised.input_step,
         "inputs": inputs,
         "outputs": outputs,
         "classes": network.classes,

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.model.campaign import Campaign
+from rbfhil.model.campaign.spread import spread_rows
 from rbfhil.model.faults.kinds import KINDS, Pattern
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.network import class_targets
 from rbfhil.model.numbers.fault_words import STUCK_CODES, FaultWords
 from rbfhil.model.numbers.quantise import Quantised
 from rbfhil.model.numbers.sites import by_role
-from rbfhil.model.support.types import Floats, Ints
+from rbfhil.model.support.types import Ints
 
 #: High enough that a trial of a small network holds several bit errors.
 RATES = Rates(ber=0.02)
@@ -23,7 +24,7 @@ def input_words(quantised: Quantised, x: ArrayLike | None, count: int) -> Ints:
     network, one = quantised.network, quantised.format.one
     ends = np.array([(column.min, column.max) for column in network.inputs]).T
     if x is None:
-        words = quantised.encode_inputs(_generated(quantised, ends, count))
+        words = quantised.encode_inputs(spread_rows(network, count))
     else:
         words = quantised.encode_inputs(network.input_rows(x))
         words = words[np.linspace(0, len(words) - 1, min(count, len(words))).astype(int)]
@@ -31,19 +32,6 @@ def input_words(quantised: Quantised, x: ArrayLike | None, count: int) -> Ints:
     extremes = [np.where(columns % 2, *pair) for pair in ((one, one), (-one - 1, -one - 1))]
     extremes += [np.where(columns % 2, one, -one), 0 * columns]
     return np.vstack([words, quantised.encode_inputs(ends), extremes])
-
-
-def _generated(quantised: Quantised, ends: Floats, count: int) -> Floats:
-    """Every other row lies near a centre, since in many dimensions most rows wake no unit."""
-    network, random = quantised.network, np.random.default_rng(0)
-    inputs = len(network.inputs)
-    x: Floats = random.uniform(ends[0], ends[1], (count, inputs))
-    groups = np.resize(random.permutation(network.groups), len(x[::2]))
-    widths = 1 / np.sqrt(network.gammas[groups, None] * inputs)
-    z = network.centers[groups] + widths * random.normal(size=x[::2].shape)
-    offsets, scales = np.array([(column.offset, column.scale) for column in network.inputs]).T
-    x[::2] = np.clip(offsets + scales * z, *ends)
-    return x
 
 
 def fault_trials(quantised: Quantised, lanes: int) -> Iterator[tuple[str, FaultWords]]:

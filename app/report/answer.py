@@ -7,7 +7,6 @@ from typing import NamedTuple
 from rbfhil.assessment.failure_rate import FailureRate
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults.kinds import KINDS, NONE
-from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.report.evidence import CAMPAIGNS, Evidence
@@ -41,7 +40,7 @@ class Question:
     def of(
         requirement: Requirement | None,
         faults: Sequence[str] | None,
-        network: Network,
+        campaign: Campaign,
         has_upset_rate: bool,
     ) -> "Question | None":
         """See `write_report`."""
@@ -56,13 +55,13 @@ class Question:
             )
         if requirement is None:
             return None
-        check_core(requirement, network, has_upset_rate)
+        check_core(requirement, campaign, has_upset_rate)
         asked = (named or _SINGLE_FAULTS) if _on_faults(requirement) else []
         return Question(requirement, [name for name in _FAULTS if name in asked])
 
     @property
     def needs_core(self) -> bool:
-        return any(name in CLASSES for name in self.faults)
+        return self.requirement.max_fit is not None or any(name in CLASSES for name in self.faults)
 
     def answer(
         self, evidence: Evidence, all_rows: Campaign, rate: FailureRate | None, on: On

@@ -10,6 +10,7 @@ import numpy as np
 
 from rbfhil.assessment.assess import assess
 from rbfhil.assessment.result import Assessment
+from rbfhil.assessment.subject import DEFAULT_SECONDS
 from rbfhil.boards.summary import Summary
 from rbfhil.comparison import Comparison, compare, open_device
 from rbfhil.hdl.geometry import Geometry
@@ -104,10 +105,12 @@ class Evidence:
 
 @dataclass(frozen=True)
 class WholeCore:
-    """How a report assesses the whole core. Each field is the argument of `assess`."""
+    """How a report assesses the whole core. The first fields are arguments of `assess`."""
 
     family: str | None
     injections: int | None
+    #: Unless a verdict rests on it, it gets less time.
+    is_brief: bool
 
     def __post_init__(self) -> None:
         if self.injections is not None:
@@ -123,7 +126,9 @@ class WholeCore:
     def assessment(self, campaign: Campaign, jobs: int | None) -> Assessment | None:
         if not self.is_assessed(campaign):
             return None
-        return assess(campaign, **vars(self), seconds=_ASSESSMENT_SECONDS, jobs=jobs)
+        assert self.family is not None
+        seconds = _ASSESSMENT_SECONDS if self.is_brief else DEFAULT_SECONDS
+        return assess(campaign, self.family, injections=self.injections, seconds=seconds, jobs=jobs)
 
 
 def gather(
@@ -164,7 +169,7 @@ def gather(
             progress(next(done), steps)
 
         designs = tuple(
-            _design(label, replace(sized, network=network), model, advance)
+            _design(label, _judged_alike(sized, network), model, advance)
             for label, network in networks.items()
         )
         plain, single_bit = UNPROTECTED.name, designs[-1].results["single-bit"]
@@ -245,10 +250,15 @@ def _affordable_trials(model: Runner, campaign: Campaign, seconds: float) -> int
 
 def _on_some_rows(campaign: Campaign, rows: int) -> Campaign:
     kept = campaign.some_rows(rows)
-    if len(kept) < campaign.samples and np.isfinite(campaign.tolerances).all():
-        # The default follows from the targets, and must not change with the rows that are drawn.
-        campaign = replace(campaign, tolerance=campaign.tolerances.tolist())
     return replace(campaign, x=campaign.x[kept], y=campaign.y[kept])
+
+
+def _judged_alike(campaign: Campaign, network: Network) -> Campaign:
+    """`campaign` on another network, whose own default tolerance may differ."""
+    other = replace(campaign, network=network)
+    if np.array_equal(other.tolerances, campaign.tolerances):
+        return other
+    return replace(other, tolerance=campaign.tolerances.tolist())
 
 
 def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[], None]) -> Design:

@@ -73,9 +73,11 @@ def write_report(
     """
     summary = None if build is None else load_summary(build)
     wants_rate = environment_of(upset_rate, scrub, clock_mhz) is not None
-    question = Question.of(requirement, faults, campaign.network, wants_rate)
-    on, core = as_on(on), WholeCore(family, injections)
-    needs_core = bool(wants_rate or injections or (question and question.needs_core))
+    question = Question.of(requirement, faults, campaign, wants_rate)
+    campaign = campaign if requirement is None else requirement.applied_to(campaign)
+    judges_core = bool(question and question.needs_core)
+    on, core = as_on(on), WholeCore(family, injections, is_brief=not judges_core)
+    needs_core = bool(wants_rate or injections or judges_core)
     evidence = gather(campaign, on, before, summary, rows, core, needs_core, progress)
     rate = None
     if evidence.assessment is not None and upset_rate is not None:

@@ -14,7 +14,7 @@ from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Progress
 from rbfhil.requirements.requirement import SHARES, Requirement
-from rbfhil.requirements.verdict import Finding, Verdict, limited_outputs
+from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_outputs
 from rbfhil.requirements.worst_trial import worst_trial
 from rbfhil.results.replay import trial_faults
 from rbfhil.results.wording import (
@@ -26,6 +26,7 @@ from rbfhil.results.wording import (
     repair_in_words,
 )
 from rbfhil.running.backends import BACKENDS, EXACT, BackendKind, On, as_on, model_for
+from rbfhil.running.campaigns import run
 from rbfhil.running.runner import Runner
 
 
@@ -36,6 +37,7 @@ def check_campaign(requirement: Requirement, campaign: Campaign, backend: Backen
         raise InputError(f"{argument('max_fit')} needs an assessment of the whole core.")
     if campaign.kind is NONE:
         raise InputError("The campaign 'none' has no faults to judge a requirement by.")
+    requirement.check_limits_something(campaign)
     if backend is EXACT:
         raise InputError(
             "'exact' gives only mean squared errors, so it cannot judge a requirement. "
@@ -48,18 +50,22 @@ def judge_campaign(
 ) -> Verdict:
     campaign, backend = result.campaign, BACKENDS[result.backend]
     check_campaign(requirement, campaign, backend)
-    assert result.tally is not None
     on = replace(as_on(on or model_for(backend).name), waves=None)
     if on.kind.bit_exact != backend.bit_exact:
         raise InputError(f"{argument(on=on.backend)} does not give the trials of {backend.name}.")
 
+    if requirement.max_critical is not None:
+        result = _with_tolerance(result, requirement, on, progress)
+    campaign, tally = result.campaign, result.tally
+    assert tally is not None
     findings, terms = list(_errors(result, requirement)), []
-    findings += (_average(result, result.tally, *each) for each in requirement.shares.items())
+    findings += (_average(result, tally, *each) for each in requirement.shares.items())
+    findings += _unasked_flags(result, tally, requirement)
     if (limit := requirement.shares.get("max_critical")) is not None:
         terms.append(f"An answer is critical when {critical_in_words(campaign)}.")
         if not result.is_sampled and campaign.possible_trials > 1:
             with Runner(on) as runner:
-                findings.append(_worst(result, result.tally, limit, runner, progress))
+                findings.append(_worst(result, tally, limit, runner, progress))
                 if runner.kind.ran_on != result.ran_on:
                     terms.append(f"The worst fault was found on {runner.kind.ran_on}.")
     terms.append(
@@ -73,7 +79,36 @@ def judge_campaign(
         terms.append(protection_in_words(campaign))
     elif limits and campaign.kind.is_single and backend.bit_exact:
         terms.append(_bound_in_words(campaign, limits))
+    if campaign.injects_nothing:
+        findings = [each.unproven(NO_EVIDENCE) for each in findings]
     return Verdict(tuple(findings), (_tried(result),), tuple(terms))
+
+
+def _with_tolerance(result: Result, requirement: Requirement, on: On, progress: Progress) -> Result:
+    """The same trials again, if they were not scored by the requirement's tolerance."""
+    campaign = requirement.applied_to(result.campaign)
+    return result if campaign is result.campaign else run(campaign, on, progress=progress)
+
+
+def _unasked_flags(result: Result, tally: Tally, requirement: Requirement) -> list[Finding]:
+    """Until the user accepts flagged answers, each might be as bad as a critical one."""
+    if requirement.max_flagged is not None or not result.campaign.protection.announces:
+        return []
+    limit = requirement.shares.get("max_critical", 0.0)
+    flagged = _average(result, tally, "max_flagged", limit)
+    if not flagged.value:
+        return []
+    value, low, high, figure = flagged.value, 0.0, flagged.high, "flagged answers that are wrong"
+    if requirement.max_critical is not None:
+        critical = _average(result, tally, "max_critical", limit)
+        value, low, high = value + critical.value, critical.low, min(1.0, high + critical.high)
+        figure = "critical answers, if the flagged ones count"
+    return [
+        Finding(flagged.faults, "max_flagged", figure, limit, value, low, high).decided_by(
+            f"The core flags {percent(flagged.value)} of its answers, and any of them may be "
+            f"wrong. Say with {argument('max_flagged')} what share it may flag."
+        )
+    ]
 
 
 def _bound_in_words(campaign: Campaign, limits: tuple[float, ...]) -> str:

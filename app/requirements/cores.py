@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 
-from rbfhil.assessment.failure_rate import FIT_HOURS, UPSET_CLASSES, FailureRate
-from rbfhil.assessment.figures import ClassFigures, share
+from rbfhil.assessment.failure_rate import UPSET_CLASSES, FailureRate
+from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.result import Assessment
-from rbfhil.assessment.wording import environment_in_words, rows_in_words
+from rbfhil.assessment.units import FIT_HOURS
+from rbfhil.assessment.wording import environment_in_words, ranged, rows_in_words, rows_left_out
+from rbfhil.model.campaign import Campaign
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.requirements.requirement import Requirement
-from rbfhil.requirements.verdict import Finding, Verdict, limited_outputs
+from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_outputs
 from rbfhil.results.wording import critical_in_words
 
 
-def check_core(requirement: Requirement, network: Network, has_upset_rate: bool) -> None:
+def check_core(requirement: Requirement, campaign: Campaign, has_upset_rate: bool) -> None:
     """Raise unless an assessment can answer the requirement."""
-    requirement.error_limits(network)
+    requirement.error_limits(campaign.network)
+    requirement.check_limits_something(campaign)
     if requirement.max_fit is not None and not has_upset_rate:
         raise InputError(f"{argument('max_fit')} needs {argument('upset_rate')}.")
 
@@ -27,7 +30,7 @@ def judge_core(
     assessment: Assessment, requirement: Requirement, rate: FailureRate | None
 ) -> Verdict:
     network, classes = assessment.campaign.network, assessment.classes
-    check_core(requirement, network, rate is not None)
+    check_core(requirement, assessment.campaign, rate is not None)
     findings: list[Finding] = []
     for kind, figures in classes.items():
         findings += _errors(kind, figures, requirement, network)
@@ -38,13 +41,17 @@ def judge_core(
     judged = {each.faults for each in findings}
     terms = [
         f"An answer is critical when {critical_in_words(assessment.campaign)}.",
-        f"The core's netlist was simulated on {rows_in_words(assessment)}, and other inputs can "
-        "do worse. A failure that it announces does not count.",
+        f"The core's netlist was simulated on {rows_in_words(assessment)}, with a sink that is "
+        "always ready. Other inputs, or stalls, can do worse. A failure that it announces does "
+        "not count.",
     ]
     if requirement.max_fit is not None and rate is not None:
         findings.append(_fit(assessment, rate, requirement.max_fit))
         judged.update(UPSET_CLASSES)
         terms.append(f"The failure rate holds {environment_in_words(rate)}.")
+        if assessment.protection.announces:
+            terms.append(f"Alarms come at {ranged(rate.fit['announced'])} FIT.")
+    findings = [_as_far_as_shown(each, assessment, requirement) for each in findings]
     counts = ", ".join(
         f"{'all ' * each.exhaustive}{each.injected:,} {kind}"
         for kind, each in classes.items()
@@ -52,6 +59,26 @@ def judge_core(
     )
     tried = f"faults in the core, one at a time ({counts})"
     return Verdict(tuple(findings), (tried,), (*terms, "The FPGA's routing bits are not covered."))
+
+
+def _as_far_as_shown(finding: Finding, assessment: Assessment, requirement: Requirement) -> Finding:
+    """`finding`, with each end open that the assessment has not earned."""
+    used, wanted = assessment.campaign, requirement.applied_to(assessment.campaign)
+    if finding.limits in ("max_critical", "max_fit") and wanted is not used:
+        remedy = (
+            "The faults were graded by the default tolerance. Assess again with the limit on the "
+            f"error: {argument(of='Campaign', tolerance=wanted.tolerance)}."
+        )
+        if (wanted.tolerances > used.tolerances).any():
+            finding = replace(finding, low=0.0).decided_by(remedy)
+        if (wanted.tolerances < used.tolerances).any():
+            finding = finding.unproven(remedy)
+    if not any(each.injected for each in assessment.classes.values()):
+        return finding.unproven(NO_EVIDENCE)
+    is_empty = finding.faults in assessment.classes and not assessment.classes[finding.faults].sites
+    if assessment.rows < used.samples and not is_empty:
+        return finding.unproven(rows_left_out(assessment))
+    return finding
 
 
 def _errors(
@@ -73,7 +100,7 @@ def _errors(
 
 def _failing(kind: str, figures: ClassFigures, limit: float) -> Finding:
     failures = figures.counts["critical"] + figures.counts["hung"]
-    estimate = share(failures, figures.injected, figures.exhaustive)
+    estimate = figures.share(failures)
     where = ""
     if figures.worst_sites:
         site = figures.worst_sites[0]
@@ -83,7 +110,7 @@ def _failing(kind: str, figures: ClassFigures, limit: float) -> Finding:
 
 
 def _flagged(kind: str, figures: ClassFigures, limit: float) -> Finding:
-    estimate = share(figures.counts["flagged"], figures.injected, figures.exhaustive)
+    estimate = figures.share(figures.counts["flagged"])
     finding = Finding(kind, "max_flagged", "faults that are flagged", limit, *estimate)
     return _by_more_injections(finding, [figures], f"the flagged share of {kind} faults")
 
@@ -102,9 +129,9 @@ def _fit(assessment: Assessment, rate: FailureRate, limit: float) -> Finding:
 
 
 def _by_more_injections(finding: Finding, classes: list[ClassFigures], what: str) -> Finding:
-    if finding.answer != "undecided":
-        return finding
     sampled = [each for each in classes if not each.exhaustive]
+    if finding.answer != "undecided" or not sampled:
+        return finding
     needed = finding.draws_needed(max(each.injected for each in sampled))
     needed = min(needed, max(each.population for each in sampled))
     more = argument(injections=needed)

@@ -1,9 +1,10 @@
 """The limits that a design must keep under faults."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 
+from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tolerance import checked_tolerance
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument, check_number
@@ -22,9 +23,11 @@ class Requirement:
             that is a share of the answers, and for an assessment a share of the faults.
         max_error: The furthest that a fault may move an output from its fault-free value, in the
             data's units. Give one limit, a list in the outputs' order, or a dict by their names.
+            Unless the campaign has a `tolerance`, this is also what makes an answer critical.
         max_fit: The most silent failures of the whole core in a thousand million hours.
         max_flagged: The largest share that a protected core may flag, given as `max_critical` is.
-            The other limits count only what is not flagged.
+            With it, the other limits count only what is not flagged. Without it, a campaign's
+            flagged answers might all be wrong.
 
     Example:
         >>> Requirement(max_critical="0.1%", max_error=0.5).max_critical
@@ -59,6 +62,20 @@ class Requirement:
             return ()
         limits = checked_tolerance(self.max_error, network, "max_error")
         return limits if isinstance(limits, tuple) else (limits,)
+
+    def check_limits_something(self, campaign: Campaign) -> None:
+        given = [name for name, limit in vars(self).items() if limit is not None]
+        if given == ["max_flagged"] and not campaign.protection.announces:
+            raise InputError(
+                f"A plain core flags nothing, so {argument('max_flagged')} alone would say nothing "
+                f"of its faults. Add another limit, or {argument('protect')}."
+            )
+
+    def applied_to(self, campaign: Campaign) -> Campaign:
+        """`campaign` with `max_error` as its tolerance, unless it has one of its own."""
+        if self.max_error is None or campaign.tolerance is not None:
+            return campaign
+        return replace(campaign, tolerance=self.error_limits(campaign.network))
 
 
 def _share(name: str, text: str) -> float:

@@ -13,6 +13,7 @@ from rbfhil.results.wording import number, percent, span
 Answer = Literal["met", "undecided", "missed"]
 #: From best to worst. The worst of its findings is a verdict's answer.
 ANSWERS: tuple[Answer, ...] = ("met", "undecided", "missed")
+NO_EVIDENCE = "No fault was injected, so there is no evidence. Choose faults that can strike."
 #: An estimate of the work that would decide leaves this much room for chance.
 _ROOM = 1.2
 
@@ -78,6 +79,10 @@ class Finding:
     def decided_by(self, remedy: str) -> "Finding":
         """With `remedy` as what would decide it, if it is undecided."""
         return replace(self, to_decide=remedy) if self.answer == "undecided" else self
+
+    def unproven(self, reason: str) -> "Finding":
+        """For a figure that could be far higher than its evidence shows."""
+        return replace(self, high=1.0 if self.limits in SHARES else inf).decided_by(reason)
 
     def draws_needed(self, draws: int) -> float:
         """About how many random faults in all would decide it, if the figure stays as it is."""

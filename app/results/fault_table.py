@@ -66,7 +66,7 @@ def write_fault_table(
             part.write_csv(file, include_header=not number)
 
 
-def _check_enumerated(campaign: Campaign) -> None:
+def check_enumerated(campaign: Campaign) -> None:
     if campaign.kind.is_random:
         raise InputError(
             f"A trial of {campaign.faults} holds many faults drawn at random, so they have no line "
@@ -77,7 +77,7 @@ def _check_enumerated(campaign: Campaign) -> None:
 def _parts(campaign: Campaign, on: str | On, progress: Progress) -> Iterator[pl.DataFrame]:
     import polars as pl
 
-    _check_enumerated(campaign)
+    check_enumerated(campaign)
     with Runner(on) as runner:
         campaign = runner.settle(campaign)
         trials = campaign.trial_range

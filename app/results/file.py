@@ -42,7 +42,7 @@ class _Figures(Schema, extra="allow"):
 
 class _Document(Schema):
     format: Literal["rbfhil-result"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     versions: dict[str, str]
     result: _Figures
     settings: Settings
@@ -101,6 +101,7 @@ class SavedResult:
         # Early files may list a fault twice, which was injected once.
         settings = replace(self.settings, chosen=tuple(dict.fromkeys(self.settings.chosen)))
         given: dict[str, Any] = {**vars(settings), "repair": self.repair}
+        given["anchor_repair"] |= self.repair is None
         campaign = Campaign(self.network, *data, **given)
         if data_digest(campaign.x, campaign.y) != self.data_digest:
             raise InputError(f"{name} differ from those that the result was made from.")
@@ -136,15 +137,16 @@ def save_result(
     campaign, folder = result.campaign, Path(path).resolve().parent
     refuse_overwriting([path], [data_path])
     relative = data_path and Path(os.path.relpath(Path(data_path).resolve(), folder)).as_posix()
-    # A release that knows only version 1 would replay other trials than these.
+    settings = Settings.of(campaign)
+    # The lowest version whose releases replay these very trials.
     is_newer = campaign.is_conditioned or campaign.repair or campaign.protection.announces
     summary = {
         "format": RESULT_FORMAT,
-        "version": 2 if is_newer else 1,
+        "version": 3 if settings.anchor_repair or options.grid else 2 if is_newer else 1,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": software_versions(),
         "result": result.to_dict(),
-        "settings": Settings.of(campaign).to_dict() | {"precision": result.wanted_precision},
+        "settings": settings.to_dict() | {"precision": result.wanted_precision},
         "data": {
             "path": relative,
             "options": asdict(options),

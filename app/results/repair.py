@@ -1,6 +1,7 @@
 """One damaged device, repaired: its new network, its errors and the state of its units."""
 
 from dataclasses import asdict, dataclass, replace
+from sys import float_info
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.readings import mse_by_output
+from rbfhil.model.campaign.tally import Tally
 from rbfhil.model.faults.chosen import PLACES, Fault
 from rbfhil.model.faults.file import fault_entry
 from rbfhil.model.network import Network
+from rbfhil.model.numbers.bound import error_bound
 from rbfhil.model.numbers.quantise import DRIFT_ROOM
 from rbfhil.model.repair.layer import Layer
 from rbfhil.model.repair.probing import diagnose, probe
-from rbfhil.model.repair.trials import Bench, check_repairable
+from rbfhil.model.repair.trials import Workshop, benches, check_repairable
+from rbfhil.model.support.errors import InputError
 from rbfhil.results.replay import checked_trial, trial_faults
 from rbfhil.running.backends import BACKENDS, On
 from rbfhil.running.runner import Runner
@@ -49,7 +53,8 @@ class Repair:
         network: The network to load into that device. Each copy has become a group of its own,
             with the number that it had as a unit. If nothing `improved`, it is the old network.
         damaged: Whether the device's outputs differed from those of the undamaged network.
-        improved: Whether it got new weights, which it does only if no output fits worse for them.
+        improved: Whether it got new weights. It does only if no output is then further from the
+            targets, or from the sound network's answers across the trained range.
         diagnosis: For each unit, "sound", "shifted", "dead" or "stuck".
         calibration: The errors on the rows that the repair learnt from. Its `before`, `after` and
             `fault_free` each have `mse`, `mse_by_output` and `accuracy`.
@@ -88,6 +93,16 @@ class Repair:
         """Whether `export_core` gives the words that were checked. A large drift changes them."""
         return self.campaign.largest_drift <= DRIFT_ROOM
 
+    @property
+    def error_bounds(self) -> dict[str, list[float]] | None:
+        """Each output's `error_bound`, "before" and "after"; None if no words hold the network."""
+        networks = {"before": self.campaign.network, "after": self.network}
+        words = self.campaign.bits, float_info.max
+        try:
+            return {when: error_bound(each, *words).tolist() for when, each in networks.items()}
+        except InputError:
+            return None
+
     def to_dict(self) -> dict[str, Any]:
         """What `rbfhil repair --json` prints."""
         return {
@@ -98,6 +113,7 @@ class Repair:
             "damaged": self.damaged,
             "improved": self.improved,
             "exports_as_checked": self.exports_as_checked,
+            "error_bounds": self.error_bounds,
             "calibration": asdict(self.calibration),
             "test": self.test and asdict(self.test),
             "diagnosis": list(self.diagnosis),
@@ -114,7 +130,8 @@ def repair(
 ) -> Repair:
     """Probe a damaged device, solve for new weights, and check them on that device.
 
-    The repair sees only the device's output words. It assumes that the faults last.
+    The repair sees only the device's output words. It assumes that the faults last. It holds the
+    device to the sound network's answers across the trained range, so poor rows cannot spoil it.
 
     Args:
         campaign: The network, the rows to learn from, and the faults. With the kind `none`,
@@ -140,10 +157,18 @@ def repair(
         trials = np.array([checked_trial(campaign, trial)])
 
         def scores(scored: Campaign, layer: Layer) -> Scores:
+            tallies: list[Tally] = []
             with runner.lend(scored) as backend:
-                bench = Bench(backend, scored)
-                old = bench.coding.present(1)
-                tallies = bench.tally(trials, old), bench.tally(trials, layer), bench.sound_tally()
+                for bench, _ in benches(backend, scored, range(scored.samples)):
+                    old = bench.coding.present(1)
+                    parts = (
+                        bench.tally(trials, old),
+                        bench.tally(trials, layer),
+                        bench.sound_tally(),
+                    )
+                    for tally, part in zip(tallies, parts, strict=False):
+                        tally.absorb(part)
+                    tallies = tallies or list(parts)
             found = []
             for tally in tallies:
                 errors, correct = mse_by_output(scored, tally), int(tally.correct[0])
@@ -153,8 +178,8 @@ def repair(
 
         x, y = campaign.network.sample_rows(*(test or (campaign.x, campaign.y)))
         with runner.lend(campaign) as backend:
-            bench = Bench(backend, campaign)
-            outcome = bench.repair(trials)
+            workshop = Workshop(backend, campaign)
+            bench, outcome = workshop.bench, workshop.repair(trials)
         improved = bool(outcome.improved[0])
         return Repair(
             campaign,

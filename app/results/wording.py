@@ -116,8 +116,8 @@ def cautions(result: Result) -> list[str]:
         pairs = zip(result.by_output, result.unrepaired.by_output, strict=True)
         if names := [after.name for after, before in pairs if after.mse > before.mse]:
             notes.append(
-                f"On these rows, repair raised the error of {', '.join(names)}. It needs more rows "
-                "to learn from, or rows more like these."
+                f"On these rows, repair raised the error of {', '.join(names)}. The damage "
+                "happened to suit them, or the repair needs rows more like these."
             )
     if result.saturated:
         notes.append(

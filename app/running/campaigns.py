@@ -22,6 +22,7 @@ from rbfhil.model.support.files import StrPath
 from rbfhil.model.support.types import Floats, Progress, no_progress
 from rbfhil.running.backends import EXACT, BackendKind, On, as_on
 from rbfhil.running.checkpoint import Checkpoint, as_begun
+from rbfhil.running.checkpoint_file import CheckpointFile
 from rbfhil.running.rounds import Round, Rounds
 from rbfhil.running.runner import Runner
 
@@ -59,10 +60,10 @@ def run(
         if every_trial:
             raise InputError(f"'exact' has no trials to keep. Use {argument(on='float')}.")
         return _exact(campaign)
-    with Runner(on) as runner:
+    with CheckpointFile(checkpoint, "campaign").held() as file, Runner(on) as runner:
         campaign = as_begun(runner.settle(campaign), checkpoint)
         rounds = Rounds(campaign, precision, every_trial)
-        keeper = Checkpoint(checkpoint, rounds, runner.kind)
+        keeper = Checkpoint(file, rounds, runner.kind)
         current = keeper.resume() or rounds.begin(runner)
         fault_free = cache(partial(_fault_free_tally, runner, campaign))
         expected = 0

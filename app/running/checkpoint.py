@@ -16,7 +16,7 @@ import numpy as np
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import ARRAYS, Tally
-from rbfhil.model.campaign.tolerance import default_tolerances
+from rbfhil.model.campaign.tolerance import DEFAULT_TOLERANCE
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, digest
 from rbfhil.model.support.schema import Schema, parse_json
@@ -34,7 +34,7 @@ _ROUNDING = 1e-9
 
 class _Document(Schema):
     format: Literal["rbfhil-checkpoint"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     campaign: dict[str, Any]
     #: Version 1 has neither of these two.
     tolerances: list[float | None] | None = None
@@ -43,21 +43,40 @@ class _Document(Schema):
     state_digest: str
 
 
+def _read_document(path: Path, campaign: Campaign) -> _Document:
+    document = parse_json(_Document, path, "checkpoint")
+    if document.tolerances is None:  # version 1, whose default was that of the rows
+        network, y, given = campaign.network, campaign.y, document.campaign.get("tolerance")
+        deviations = np.where(np.ptp(y, axis=0), y.std(axis=0), network.output_scales)
+        limits = [None] * y.shape[1] if network.classes else list(DEFAULT_TOLERANCE * deviations)
+        limits = [given] * y.shape[1] if isinstance(given, int | float) else limits
+        return document.model_copy(update={"tolerances": limits})
+    return document
+
+
 def as_begun(campaign: Campaign, path: StrPath | None) -> Campaign:
-    """Work that was begun with unconditioned trials must go on with them."""
-    if path is not None and campaign.is_conditioned and Path(path).exists():
-        with suppress(InputError):  # resuming will say what is wrong with the file
-            begun = parse_json(_Document, Path(path), "checkpoint").campaign
-            return replace(campaign, condition_on_hit="condition_on_hit" in begun)
+    """Work goes on with the defaults that it was begun with, whatever they are now."""
+    if path is None or not Path(path).exists():
+        return campaign
+    with suppress(InputError):  # resuming will say what is wrong with the file
+        document, changes = _read_document(Path(path), campaign), dict[str, Any]()
+        if campaign.is_conditioned:
+            changes["condition_on_hit"] = "condition_on_hit" in document.campaign
+        if campaign.repair is not None:
+            changes["anchor_repair"] = "anchor_repair" in document.campaign
+        # Before version 3, the default tolerance came from the rows.
+        if document.version < 3 and campaign.tolerance is None and all(document.tolerances or ()):
+            changes["tolerance"] = document.tolerances
+        return replace(campaign, **changes)
     return campaign
 
 
 class Checkpoint:
     """Without a path, it keeps nothing."""
 
-    def __init__(self, path: StrPath | None, rounds: Rounds, backend: BackendKind) -> None:
-        self._file = CheckpointFile(path, "campaign")
-        self._rounds = rounds
+    def __init__(self, file: CheckpointFile, rounds: Rounds, backend: BackendKind) -> None:
+        self._file = file
+        self._rounds, self._version = rounds, 3
         #: What did the work, that of earlier runs included.
         self.backend = backend
 
@@ -97,7 +116,7 @@ class Checkpoint:
         }
         return {
             "format": "rbfhil-checkpoint",
-            "version": 2,
+            "version": self._version,
             "campaign": self._identity | {"backend": self.backend.name},
             "tolerances": [t if t < np.inf else None for t in self._rounds.campaign.tolerances],
             "specimen": self._specimen,
@@ -123,19 +142,18 @@ class Checkpoint:
         return current
 
     def _read(self, path: Path) -> dict[str, Any]:
-        document = parse_json(_Document, path, "checkpoint")
+        document = _read_document(path, self._rounds.campaign)
         same_results = partial(self._gives_the_same_sums, document.specimen)
         self._file.check(
             self._differences(document), same_results, document.state, document.state_digest
         )
-        self.backend = _backend_of(document)
+        self.backend, self._version = _backend_of(document), max(2, document.version)
         return document.state
 
     def _differences(self, document: _Document) -> list[str]:
-        ours, theirs = (
-            dict.fromkeys(("condition_on_hit", "repair", "protect")) | self._identity,
-            document.campaign,
-        )
+        campaign = self._rounds.campaign
+        ours, theirs = (_in_use(each, campaign) for each in (self._identity, document.campaign))
+        ours = dict.fromkeys(("condition_on_hit", "repair", "protect", "anchor_repair")) | ours
         differing = [key.replace("_", " ") for key in ours if ours[key] != theirs.get(key)]
         backend = _backend_of(document)
         either = backend is EITHER_BOARD and self.backend.design == "flashed"
@@ -143,13 +161,7 @@ class Checkpoint:
             differing.append("backend")
         if differing:
             return differing
-        campaign = self._rounds.campaign
-        if document.tolerances is not None:
-            limits = [np.inf if limit is None else limit for limit in document.tolerances]
-        elif isinstance(given := theirs.get("tolerance"), int | float):
-            limits = [given] * campaign.sites.outputs
-        else:  # the default of version 1
-            limits = default_tolerances(campaign.network, campaign.y, ordinary=False).tolist()
+        limits = [np.inf if limit is None else limit for limit in document.tolerances or ()]
         if _agree(limits, campaign.tolerances.tolist(), _ROUNDING):
             return []
         return [f"tolerance, which was {', '.join(map(str, limits))}"]
@@ -158,6 +170,15 @@ class Checkpoint:
         """Version 1 has no specimen, but the tests hold every release to its sums."""
         rounding = 0 if self.backend.bit_exact else _ROUNDING
         return specimen is None or _agree(specimen, self._specimen, rounding)
+
+
+def _in_use(settings: dict[str, Any], campaign: Campaign) -> dict[str, Any]:
+    """Without those that change nothing in `campaign`, in the rates too."""
+    return {
+        name: _in_use(value, campaign) if isinstance(value, dict) else value
+        for name, value in settings.items()
+        if name not in campaign.kind.unused_settings
+    }
 
 
 def _backend_of(document: _Document) -> BackendKind:

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
@@ -23,6 +23,29 @@ class CheckpointFile:
         self.path, self._work = None if path is None else Path(path), work
         # The first save comes at once, to show a path that cannot be written before hours pass.
         self._due = time.monotonic()
+
+    @contextmanager
+    def held(self) -> Iterator[Self]:
+        """Keep other runs from the file, since two would spoil each other's work."""
+        if self.path is None:
+            yield self
+            return
+        from filelock import FileLock, Timeout
+
+        place = self.path.resolve()
+        lock = FileLock(place.with_name(f".{place.name}.lock"), blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another run is using {self.path}. Wait for it, or give this one other file names."
+            ) from None
+        try:
+            yield self
+        finally:
+            with suppress(OSError):  # Windows keeps a file that is open
+                Path(lock.lock_file).unlink()
+            lock.release()
 
     def save(self, contents: Callable[[], dict[str, Any]], now: bool = False) -> None:
         """Write the document that `contents` gives, if it is time. Its "state" gets a digest."""

@@ -14,6 +14,7 @@ from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.numbers.sites import Sites
 from rbfhil.model.repair.estimate import model_seconds
+from rbfhil.model.repair.lessons import lesson_counts
 from rbfhil.model.support.types import Ints
 from rbfhil.running.devices import Device
 
@@ -71,8 +72,8 @@ def trial_seconds(device: Device, campaign: Campaign, rows: int) -> float:
 def _repair_seconds(device: Device, calibration: Campaign, rows: int) -> float:
     if device.geometry is None:
         return model_seconds(calibration, rows)
-    runs = 2 * calibration.sites.units + 4
-    each = trial_seconds(device, calibration, calibration.samples)
+    runs = 2 * calibration.sites.units + 8
+    each = trial_seconds(device, calibration, sum(lesson_counts(calibration)[:2]))
     each += device.on.kind.turnaround_seconds
     return runs * each + trial_seconds(device, calibration, rows)
 

@@ -44,12 +44,15 @@ class Settings:
     condition_on_hit: bool = False
     custom: tuple[tuple[Fault, ...], ...] = ()
     protect: str = UNPROTECTED.name
+    #: Whether its repairs were anchored, as none were in files without this key.
+    anchor_repair: bool = False
 
     @staticmethod
     def of(campaign: Campaign) -> "Settings":
         given = {field.name: getattr(campaign, field.name) for field in fields(Settings)}
         given |= {"trials": len(campaign.trial_range), "lanes": campaign.lane_count}
         given["condition_on_hit"] = campaign.is_conditioned
+        given["anchor_repair"] &= campaign.repair is not None
         return Settings(**given)
 
     def to_dict(self) -> dict[str, Any]:
@@ -58,7 +61,7 @@ class Settings:
         entry = cache(fault_entry)
         entries["custom"] = [[entry(fault) for fault in faults] for faults in self.custom]
         # Left out where they say nothing, so that such a file is as earlier releases wrote it.
-        later = ("drift_headroom", "condition_on_hit", "custom", "protect")
+        later = ("drift_headroom", "condition_on_hit", "custom", "protect", "anchor_repair")
         entries["protect"] = self.protect != UNPROTECTED.name and self.protect
         return {key: value for key, value in entries.items() if value or key not in later}
 

@@ -78,7 +78,8 @@ class Campaign:
         chosen: The faults of the kind `chosen`, all present at once.
         tolerance: An output further than this from its fault-free value is critical, as is a
             changed class. Give one limit, a list in the outputs' order, or a dict by their names.
-            The default is a tenth of each target's standard deviation, and none for a classifier.
+            The default is a tenth of each output's deviation in training, and none for a
+            classifier.
         max_rounding: Refuse a network that rounding to words changes by more than this part of an
             output's deviation; by default 0.02, or 0.1 below 16 bits.
         drift_headroom: The relative drift that the stored words leave room for; by default, what
@@ -91,6 +92,8 @@ class Campaign:
             before it is scored.
         protect: "none", "detect" or "correct", as for `export_core`. Faults then strike each of the
             core's channels, and last for their trial.
+        anchor_repair: Whether a repair is held to the sound network's answers. It is false only
+            for work that release 0.1.0 saved, whose repairs fitted their rows' targets alone.
 
     Example:
         >>> run(Campaign(network, x, y, "single-weight")).trials  # one for each weight
@@ -116,6 +119,7 @@ class Campaign:
     custom: Iterable[Iterable[Fault]] = field(default=(), repr=False)
     repair: tuple[Floats, Floats] | None = field(default=None, repr=False)
     protect: str = "none"
+    anchor_repair: bool = field(default=True, repr=False)
 
     def __post_init__(self) -> None:
         for name, rows in zip("xy", self.network.sample_rows(self.x, self.y), strict=True):
@@ -249,7 +253,7 @@ class Campaign:
     def tolerances(self) -> Floats:
         """How far each output may move before it is critical, in the data's units."""
         if self.tolerance is None:
-            return default_tolerances(self.network, self.y)
+            return default_tolerances(self.network).copy()
         return np.full(self.sites.outputs, self.tolerance, np.float64)
 
     @property
@@ -266,6 +270,13 @@ class Campaign:
         if not self.kind.is_random:
             return 1.0
         return chance_of_strikes(self._mean_strikes.sum(), self.protection.fewest_harmful)
+
+    @property
+    def injects_nothing(self) -> bool:
+        """Whether no trial can hold a fault."""
+        if self.kind.pattern is Pattern.GIVEN:
+            return not self.given_trials.distinct
+        return not self.hit_chance
 
     @property
     def is_conditioned(self) -> bool:

@@ -1,22 +1,25 @@
 """How far an output may move from its fault-free value before the inference counts as critical."""
 
+from functools import lru_cache
 from math import inf
 from typing import Any
 
 import numpy as np
 
+from rbfhil.model.campaign.spread import spread_rows
 from rbfhil.model.network import Network
 from rbfhil.model.network.frames import find
+from rbfhil.model.numbers.quantise import target_deviations
 from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Floats
 
-#: By default, an output may move by this part of its target's standard deviation.
+#: By default, an output may move by this part of its deviation.
 DEFAULT_TOLERANCE = 0.1
-#: Only this share of a target's values, at each end, can be strays.
-_TAIL = 0.05
-#: Strays lie beyond a gap that is this many times as wide as the range of the values before it.
-_STRAY_GAP = 3
+_SPREAD_ROWS = 512
+#: An output's scale counts as its deviation up to this many times that of its answers. A larger one
+#: was set by hand, or by a stray target.
+_MOST_STATED = 4
 
 
 def checked_tolerance(
@@ -48,32 +51,19 @@ def _place(name: str, output: str, keys: list[str]) -> int:
     return place
 
 
-def default_tolerances(network: Network, y: Floats, ordinary: bool = True) -> Floats:
+@lru_cache(maxsize=4)
+def default_tolerances(network: Network) -> Floats:
     """For each output, in the data's units. A classifier has none: only its class counts.
 
-    With `ordinary`, stray targets have no say. The network has none either, unless a target is
-    constant, so that two networks are judged alike on the same rows.
+    No row has a say, or a file could move the mark by which it is judged.
     """
     if network.classes is not None:
         return np.full(len(network.outputs), inf)
-    deviations = np.where(np.ptp(y, axis=0), y.std(axis=0), network.output_scales)
-    for output, values in enumerate(y.T if ordinary else ()):
-        if len(kept := _without_strays(values)) < len(values):
-            deviations[output] = kept.std()
-    return DEFAULT_TOLERANCE * deviations
-
-
-def _without_strays(values: Floats) -> Floats:
-    ordered = np.sort(values)
-    tail = int(_TAIL * len(values) + 0.5)
-    low, high = tail, len(values) - 1 - tail
-    if ordered[low] == ordered[high]:  # then the tails are all that varies
-        return values
-
-    def followed(outwards: Floats, far_end: float) -> int:
-        """How many values follow the first of `outwards` before a wide gap."""
-        wide = np.abs(np.diff(outwards)) > _STRAY_GAP * np.abs(outwards[:-1] - far_end)
-        return int(wide.argmax()) if wide.any() else len(wide)
-
-    below, above = followed(ordered[low::-1], ordered[high]), followed(ordered[high:], ordered[low])
-    return ordered[low - below : high + above + 1]
+    answers, stated = (
+        network.predict(spread_rows(network, _SPREAD_ROWS)),
+        target_deviations(network),
+    )
+    # Two digits are the same on every machine, and mostly before and after hardening.
+    own = np.array([float(f"{deviation:.2g}") for deviation in answers.std(axis=0)])
+    deviations = np.where(stated, np.minimum(stated, _MOST_STATED * own), own)
+    return DEFAULT_TOLERANCE * np.where(np.ptp(answers, axis=0), deviations, network.output_scales)

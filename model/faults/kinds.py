@@ -66,6 +66,17 @@ class FaultKind:
         return self.pattern is Pattern.DRAWN_WORDS
 
     @property
+    def unused_settings(self) -> list[str]:
+        """Those that change nothing in its trials, by their names in `Rates`, `Campaign`, `run`."""
+        used = {
+            **dict.fromkeys(("drift", "open", "stuck"), self.drifts),
+            "ber": self.pattern is Pattern.DRAWN_BITS,
+            "bit_fault": self.hits_bits,
+            **dict.fromkeys(("seed", "condition_on_hit", "precision"), self.is_random),
+        }
+        return [name for name in used if not used[name]]
+
+    @property
     def takes_faults(self) -> bool:
         """Whether it needs faults from the user, in the `Campaign`'s field of its name."""
         return self.pattern is Pattern.GIVEN and bool(self.roles)

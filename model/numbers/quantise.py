@@ -146,7 +146,7 @@ def scale_layer(
     weights = weights * network.output_scales * (fmt.one + 1) / fmt.one
     reach = np.abs(weights).sum(axis=-2) * fmt.one / largest_word + np.abs(bias)
     target_reach = _TARGET_ROOM if network.classes is None else 1
-    reach = np.maximum(reach, target_reach * _target_deviations(network))
+    reach = np.maximum(reach, target_reach * target_deviations(network))
     steps = np.maximum(
         np.abs(weights / copies[:, None]).max(axis=-2) / largest_word,
         reach / ((fmt.one - 1) << GUARD_BITS),
@@ -160,7 +160,7 @@ def scale_layer(
     return ScaledLayer(weights / steps[..., None, :], bias, shift, offsets, steps)
 
 
-def _target_deviations(network: Network) -> Floats:
+def target_deviations(network: Network) -> Floats:
     """Guess each target's deviation: a scaled output's scale, 1 for a classifier, and else 0."""
     if network.classes is not None:
         return np.ones(len(network.outputs))
@@ -232,12 +232,12 @@ def _check_rounding(quantised: Quantised, allowed: float) -> None:
     )
     # An output that does not vary at all is judged by its size.
     deviation = np.where(deviation > 1e-9 * size, deviation, np.where(size > 0, size, 1))
-    parts = error / np.maximum(deviation, _target_deviations(network))
+    parts = error / np.maximum(deviation, target_deviations(network))
     if network.groups >= _PROBES:
         # So many centres stand for the data, on which an output may vary far less than off it.
         centers = random.permutation(network.centers)[: 4 * _PROBES]
         error, on_data, _ = _rounding(quantised, np.clip(centers, low, high))
-        judge = np.max([on_data, 0.02 * deviation, _target_deviations(network)], axis=0)
+        judge = np.max([on_data, 0.02 * deviation, target_deviations(network)], axis=0)
         parts = np.maximum(parts, error / judge)
     if parts.max() > allowed:
         output = int(parts.argmax())

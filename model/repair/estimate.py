@@ -8,19 +8,18 @@ from rbfhil.model.backends.floating import FloatBackend
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.readings import block_mse_by_output, over_all_trials
 from rbfhil.model.campaign.tally import single_trial_blocks
-from rbfhil.model.repair.trials import MOST_RESPONSES, as_repaired
+from rbfhil.model.repair.lessons import ROWS_A_UNIT, lesson_counts
+from rbfhil.model.repair.trials import as_repaired
 from rbfhil.model.support.types import Floats
 
 _FEWEST_TRIALS, _MOST_TRIALS = 10, 1000
 #: A campaign takes about the first time. It is given up if its fewest trials take the second.
 _USUAL_SECONDS, _MOST_SECONDS = 0.1, 5.0
-#: More rows than these, for each unit, hardly improve a repair.
-_ROWS_A_UNIT = 40
 
 
 def model_seconds(calibration: Campaign, rows: int) -> float:
     """A guess at the time that a model takes to repair one trial, and score it on `rows`."""
-    sites, learnt = calibration.sites, calibration.samples
+    sites, learnt = calibration.sites, sum(lesson_counts(calibration)[:2])
     probing = sites.outputs * sites.units * learnt * (5e-8 + 2e-10 * sites.units)
     solving = 1e-9 * sites.outputs * sites.units**3
     return probing + solving + (learnt + rows) * (2e-8 * sites.units + 3e-9 * sites.total)
@@ -28,15 +27,14 @@ def model_seconds(calibration: Campaign, rows: int) -> float:
 
 def quick_repairs(campaign: Campaign) -> Campaign | None:
     """`campaign` with as many random trials and rows to repair from as are quick, if any are."""
-    learnt, sites = campaign.calibration, campaign.sites
-    kept = learnt.some_rows(_ROWS_A_UNIT * sites.units)
+    learnt = campaign.calibration
+    kept = learnt.some_rows(ROWS_A_UNIT * campaign.sites.units)
     campaign = replace(campaign, repair=(learnt.x[kept], learnt.y[kept]))
     each = model_seconds(campaign.calibration, campaign.samples)
     trials = len(campaign.trial_range)
     if campaign.kind.is_random:
         trials = int(np.clip(_USUAL_SECONDS / each, _FEWEST_TRIALS, _MOST_TRIALS))
-    too_large = len(kept) * sites.units * sites.outputs > MOST_RESPONSES
-    return None if too_large or trials * each > _MOST_SECONDS else replace(campaign, trials=trials)
+    return None if trials * each > _MOST_SECONDS else replace(campaign, trials=trials)
 
 
 def repaired_estimates(campaign: Campaign, fault_free: Floats) -> Floats | None:

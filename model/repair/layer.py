@@ -58,6 +58,11 @@ class Values(NamedTuple):
     weights: Floats
     bias: Floats
 
+    def where(self, chosen: Flags, other: "Values") -> "Values":
+        """These values for the `chosen` outputs of each device, and `other` for the rest."""
+        weights = np.where(chosen[..., None], self.weights, other.weights)
+        return Values(weights, np.where(chosen, self.bias, other.bias))
+
 
 @dataclass(frozen=True, eq=False)
 class Coding:

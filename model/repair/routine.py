@@ -11,6 +11,9 @@ from rbfhil.model.repair.probing import Probes, probe
 from rbfhil.model.repair.solving import Fit
 from rbfhil.model.support.types import Flags, Floats
 
+#: Targets that are wrong can undo no more than this share of a repair.
+_LEEWAY = 0.05
+
 
 class Outcome(NamedTuple):
     """What became of each device."""
@@ -24,46 +27,107 @@ class Outcome(NamedTuple):
     layer: Layer
 
 
-def repair_devices(device: Device, coding: Coding, targets: Floats, sound: Floats) -> Outcome:
-    """Fit each device to `targets`, where that is better than what it does now.
+class Rows(NamedTuple):
+    """Devices that hold some rows, and the words that a sound one answers: (outputs, rows)."""
 
-    `sound` holds the answers of the undamaged network. Both are words, shaped (outputs, rows).
+    device: Device
+    sound: Floats
+
+
+def repair_devices(coding: Coding, learnt: Rows, targets: Floats, unseen: Rows | None) -> Outcome:
+    """Give each device new weights, where they are better than its old ones by every measure.
+
+    The first of the `learnt` rows have `targets`. The rest are anchors across the trained range,
+    and so are the `unseen` rows, which only judge. Without those, the targets alone have a say.
     """
-    classifier = coding.network.classes is not None
-
-    def errors(outputs: Floats, optimism: Floats | float = 0) -> Floats:
-        """Each output's own. A classifier's scores count only together."""
-        squares = ((outputs - targets) ** 2).sum(axis=-1) + optimism
-        return np.asarray(squares.sum(axis=-1, keepdims=True) if classifier else squares)
-
-    present = coding.present(len(device))
-    before = coding.run(device, present)
-    damaged = (np.abs(before - sound) > 0.5).any(axis=(1, 2) if classifier else 2)
-    damaged = damaged.reshape(len(device), -1)
-    probes = probe(device, coding)
-    fit, noise = Fit(coding, probes, targets), ((sound - targets) ** 2).mean(axis=-1)
-
-    best, least = coding.present_values(len(device)), errors(before)
-    for held, words in _holds(probes, present):
-        values, freedom = fit.values(held, words)
-        # A fit learns the rows' noise too. Mallows' Cp adds what that costs on other rows.
-        found = errors(coding.run(device, coding.layer(values)), 2 * freedom * noise)
-        better = damaged & (found < least)
-        weights = np.where(better[..., None], values.weights, best.weights)
-        best = Values(weights, np.where(better, values.bias, best.bias))
-        least = np.where(better, found, least)
+    work = _Work(coding, learnt, targets, unseen)
+    values, gained = work.old_values, np.zeros_like(work.damaged)
+    if unseen is not None:
+        values, gained = work.fitted(learnt.sound, values)
+    values, refitted = work.fitted(np.hstack([targets, learnt.sound[:, work.anchors]]), values)
+    gained |= refitted
 
     # Outputs share the bias's shift, so the best of each must be checked together.
-    layer = coding.layer(best)
-    after = coding.run(device, layer)
-    improved = np.asarray((least < errors(before)).any(axis=1))
-    improved &= (errors(after) <= errors(before)).all(axis=1)
-    if classifier:
-        classes = winning_class(targets.T)
-        was, now = ((winning_class(each.mT) == classes).sum(axis=1) for each in (before, after))
-        improved &= now >= was
-    kept = layer.where(improved, present)
-    return Outcome(probes, np.asarray(damaged.any(axis=1)), improved, best, kept)
+    layer = coding.layer(values)
+    passed = work.no_worse(layer)
+    if unseen is not None and (passed.any(axis=1) != passed.all(axis=1)).any():
+        gained, values = gained & passed, values.where(passed, work.old_values)
+        layer = coding.layer(values)
+        passed = work.no_worse(layer)
+    improved = np.asarray(gained.any(axis=1) & passed.all(axis=1))
+    damaged = np.asarray(work.damaged.any(axis=1))
+    return Outcome(work.probes, damaged, improved, values, layer.where(improved, work.old))
+
+
+class _Work:
+    """Its figures are shaped (devices, outputs). A classifier's scores count only together."""
+
+    def __init__(self, coding: Coding, learnt: Rows, targets: Floats, unseen: Rows | None) -> None:
+        self._coding, self._learnt, self._targets, self._unseen = coding, learnt, targets, unseen
+        self._classifier, devices = coding.network.classes is not None, len(learnt.device)
+        self._given, self.anchors = slice(targets.shape[-1]), slice(targets.shape[-1], None)
+        self.old, self.old_values = coding.present(devices), coding.present_values(devices)
+        self._before = coding.run(learnt.device, self.old)
+        self._unseen_before = unseen and coding.run(unseen.device, self.old)
+        self.damaged = self._worst(self._before - learnt.sound) > 0.5
+        self.probes = probe(learnt.device, coding)
+        self._fit = Fit(coding, self.probes)
+
+    def fitted(self, goal: Floats, start: Values) -> tuple[Values, Flags]:
+        """Values that fit `goal` better than `start`, and the outputs for which there were any."""
+        coding, (device, sound) = self._coding, self._learnt
+        answers = self._before
+        if start is not self.old_values:
+            answers = coding.run(device, coding.layer(start))
+        best, least, gained = start, self._errors(answers, goal), np.zeros_like(self.damaged)
+        # A fit learns the rows' noise too. Mallows' Cp adds what that costs on other rows.
+        noise = ((sound - goal) ** 2).mean(axis=-1)
+        allowed = (1 - _LEEWAY) * self._distances(answers) + _LEEWAY * self._distances(self._before)
+        for held, words in _holds(self.probes, self.old):
+            values, freedom = self._fit.values(goal, held, words)
+            answers = coding.run(device, coding.layer(values))
+            found = self._errors(answers, goal, 2 * freedom * noise)
+            better = self.damaged & (found < least)
+            if self._unseen is not None and noise.any():
+                better &= (self._distances(answers) <= allowed).all(axis=0)
+            best, least = values.where(better, best), np.where(better, found, least)
+            gained |= better
+        return best, gained
+
+    def no_worse(self, layer: Layer) -> Flags:
+        """Whether `layer` is as near as the old words to the targets, and to the sound network."""
+        (device, sound), given = self._learnt, self._given
+        before, after = self._before, self._coding.run(device, layer)
+        passed = self._as_near(after[..., given], before[..., given], self._targets)
+        if self._unseen is None or self._unseen_before is None:
+            return passed
+        passed &= self._errors(after[..., given], sound[:, given]) <= self._distances(before)[0]
+        before, after = self._unseen_before, self._coding.run(self._unseen.device, layer)
+        sound = self._unseen.sound
+        for half in np.s_[..., ::2], np.s_[..., 1::2]:  # the two sorts of `spread_rows`
+            passed &= self._as_near(after[half], before[half], sound[half])
+        return passed & (self._worst(after - sound) <= self._worst(before - sound))
+
+    def _as_near(self, after: Floats, before: Floats, goal: Floats) -> Flags:
+        near = self._errors(after, goal) <= self._errors(before, goal)
+        if self._classifier:
+            classes = winning_class(goal.T)
+            was, now = ((winning_class(each.mT) == classes).sum(axis=1) for each in (before, after))
+            near &= (now >= was)[:, None]
+        return near
+
+    def _distances(self, answers: Floats) -> Floats:
+        """The errors against the sound network: on the rows given, and on the anchors."""
+        sound, parts = self._learnt.sound, (self._given, self.anchors)
+        return np.array([self._errors(answers[..., rows], sound[:, rows]) for rows in parts])
+
+    def _errors(self, answers: Floats, goal: Floats, optimism: Floats | float = 0) -> Floats:
+        squares = ((answers - goal) ** 2).sum(axis=-1) + optimism
+        return np.asarray(squares.sum(axis=-1, keepdims=True) if self._classifier else squares)
+
+    def _worst(self, changes: Floats) -> Floats:
+        worst = np.abs(changes).max(axis=-1)
+        return np.asarray(worst.max(axis=-1, keepdims=True) if self._classifier else worst)
 
 
 def _holds(probes: Probes, present: Layer) -> Iterator[tuple[Flags, Floats]]:

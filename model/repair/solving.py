@@ -18,25 +18,26 @@ _SCALE_ROUNDS = 24
 
 
 class Fit:
-    """A ridge regression of `targets`, shaped (outputs, rows), on the responses in `probes`."""
+    """Ridge regressions on the responses in `probes`."""
 
-    def __init__(self, coding: Coding, probes: Probes, targets: Floats) -> None:
-        self._coding, self._probes, self._targets = coding, probes, targets
-        swing, rows = probes.swing, targets.shape[-1]
+    def __init__(self, coding: Coding, probes: Probes) -> None:
+        self._coding, self._probes = coding, probes
+        swing, rows = probes.swing, probes.swing.shape[-1]
         self._span = probes.high_word - probes.low_word
         parts = (swing[..., at : at + _EXACT_ROWS] for at in range(0, rows, _EXACT_ROWS))
         squares = sum(part @ part.mT for part in parts) / (rows * self._span**2)
         self._means = swing.sum(axis=-1) / (rows * self._span)
         self._covariance = squares - self._means[..., None] * self._means[..., None, :]
 
-    def values(self, held: Flags, words: Floats) -> tuple[Values, Floats]:
-        """The best values, if the weights that are `held` get `words`, each of them probed.
+    def values(self, goal: Floats, held: Flags, words: Floats) -> tuple[Values, Floats]:
+        """The best values for `goal`, which is shaped (outputs, rows).
 
-        With them come the degrees of freedom that each output's fit has used.
+        The weights that are `held` get `words`, each of them probed. With the values come
+        the degrees of freedom that each output's fit has used.
         """
         probes, free = self._probes, ~held
         start = self._coding.present(len(held)).weights * free
-        wanted = self._targets - self._sum(probes.swing, start / self._span)
+        wanted = goal - self._sum(probes.swing, start / self._span)
         # This much is on the outputs whatever the free weights are. It counts in the new words.
         given = probes.rest
         for word, answers in (probes.high_word, probes.high), (probes.low_word, probes.low):

@@ -10,29 +10,21 @@ from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import Answers, Backend, Tally, score
 from rbfhil.model.repair.devices import coding_on, device_on, sound_device
 from rbfhil.model.repair.layer import Layer
-from rbfhil.model.repair.routine import Outcome, repair_devices
+from rbfhil.model.repair.lessons import lessons_of
+from rbfhil.model.repair.routine import Outcome, Rows, repair_devices
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Floats, Ints
 
-#: The most rows times units times outputs, all of which are probed and held in memory.
-MOST_RESPONSES = 20_000_000
 #: Trials go in batches whose largest arrays hold about this many values.
 _VALUES_AT_ONCE = 1 << 17
 
 
 def check_repairable(campaign: Campaign) -> None:
-    """Refuse a protected core, and more rows to repair from than memory allows."""
+    """Refuse a protected core."""
     if campaign.protection.announces:
         raise InputError(
             "A repair solves for the weights of one datapath, and a protected core has several, "
             "each damaged in its own way. Choose either the repair or the protection."
-        )
-    campaign = campaign.calibration
-    most = MOST_RESPONSES // (campaign.sites.units * campaign.sites.outputs)
-    if campaign.samples > most:
-        raise InputError(
-            f"This network can be repaired from at most {most:,} rows, not {campaign.samples:,}. "
-            "A few dozen rows for each unit are enough."
         )
 
 
@@ -49,14 +41,12 @@ class Bench:
         y, scaled = campaign.y[rows.start : rows.stop], coding.scaled
         self.targets = np.ascontiguousarray(coding.rounded((y - scaled.offsets) / scaled.steps).T)
 
-    def repair(self, trials: Ints) -> Outcome:
-        device = device_on(self._backend, self._campaign, trials, self._rows)
-        return repair_devices(device, self.coding, self.targets, self.sound)
+    def rows_on(self, trials: Ints) -> Rows:
+        return Rows(device_on(self._backend, self._campaign, trials, self._rows), self.sound)
 
     def outputs(self, trials: Ints, layer: Layer) -> NDArray[Any]:
         """As a back end gives them, shaped (trials, rows, outputs)."""
-        device = device_on(self._backend, self._campaign, trials, self._rows)
-        return self._as_given(self.coding.run(device, layer))
+        return self._as_given(self.coding.run(self.rows_on(trials).device, layer))
 
     def tally(self, trials: Ints, layer: Layer) -> Tally:
         return self._scored(trials, self.outputs(trials, layer), layer)
@@ -84,6 +74,28 @@ class Bench:
         return self.coding.scaled.offsets + self.coding.scaled.steps * words.mT
 
 
+class Workshop:
+    """Repairs the devices of a campaign's trials, from that campaign's rows."""
+
+    def __init__(self, backend: Backend, calibration: Campaign) -> None:
+        campaign, self._given, learnt = lessons_of(calibration)
+        self.bench = Bench(backend, campaign, range(learnt))
+        unseen = range(learnt, campaign.samples)
+        self._unseen = Bench(backend, campaign, unseen) if unseen else None
+
+    def repair(self, trials: Ints) -> Outcome:
+        bench, unseen = self.bench, self._unseen.rows_on(trials) if self._unseen else None
+        targets = bench.targets[:, : self._given]
+        return repair_devices(bench.coding, bench.rows_on(trials), targets, unseen)
+
+
+def benches(backend: Backend, campaign: Campaign, rows: range) -> Iterator[tuple[Bench, int]]:
+    """One for each stretch of `rows`, with the values that a trial takes there."""
+    width = max(campaign.sites.units, campaign.sites.outputs)
+    for some in _batches(rows, width):
+        yield Bench(backend, campaign, rows[some]), len(rows[some]) * width
+
+
 def as_repaired(backend: Backend, campaign: Campaign) -> Backend:
     """`backend`, repairing each trial first if the campaign asks for that."""
     return backend if campaign.repair is None else _Repairing(backend)
@@ -97,28 +109,22 @@ class _Repairing:
 
     def tally(self, campaign: Campaign, blocks: Ints, rows: range) -> Tally:
         trials, sites = np.concatenate([np.arange(*block) for block in blocks]), campaign.sites
-        calibration = Bench(self._backend, campaign.calibration)
-        total = Tally.empty(blocks, sites.outputs, calibration.coding.quantised is not None)
-        values = sites.units * sites.outputs * max(campaign.calibration.samples, sites.units)
-        layers = [calibration.repair(trials[some]).layer for some in _batches(trials, values)]
+        workshop = Workshop(self._backend, campaign.calibration)
+        total = Tally.empty(blocks, sites.outputs, workshop.bench.coding.quantised is not None)
+        values = sites.units * sites.outputs * max(workshop.bench.sound.shape[-1], sites.units)
+        layers = [workshop.repair(trials[some]).layer for some in _batches(trials, values)]
         layer = Layer(*map(np.concatenate, zip(*layers, strict=True)))
-        for bench, values in self._benches(campaign, rows):
+        for bench, values in benches(self._backend, campaign, rows):
             for some in _batches(trials, values):
                 total.absorb(bench.tally(trials[some], layer.part(some)))
         return total
 
     def answers(self, campaign: Campaign, trial: int, rows: range) -> Answers:
         trials = np.array([trial])
-        layer = Bench(self._backend, campaign.calibration).repair(trials).layer
-        benches = self._benches(campaign, rows)
-        parts = [bench.outputs(trials, layer)[0] for bench, _ in benches]
+        layer = Workshop(self._backend, campaign.calibration).repair(trials).layer
+        stretches = benches(self._backend, campaign, rows)
+        parts = [bench.outputs(trials, layer)[0] for bench, _ in stretches]
         return Answers.trusted(np.concatenate(parts))
-
-    def _benches(self, campaign: Campaign, rows: range) -> Iterator[tuple[Bench, int]]:
-        """One for each stretch of `rows`, with the values that a trial takes there."""
-        width = max(campaign.sites.units, campaign.sites.outputs)
-        for some in _batches(rows, width):
-            yield Bench(self._backend, campaign, rows[some]), len(rows[some]) * width
 
 
 def _batches(items: Sized, values_each: int) -> Iterator[slice]:

@@ -97,6 +97,8 @@ class Batch:
             patience=workload.patience,
             tail=workload.latency,
             time_limit=workload.time_limit,
+            row_limit=workload.row_limit,
+            rows_in_limit=workload.rows_in_limit,
         )
         self.watch = Watch(
             sent=np.full(machines, start.sent),

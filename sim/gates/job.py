@@ -27,6 +27,7 @@ from rbfhil.sim.gates.sites import CLASSES, fault_class
 from rbfhil.sim.gates.workload import WORD_PORTS, Workload, data_of
 
 _MOST_SNAPSHOTS = 64
+_WORDS_AT_ONCE = 1 << 20
 #: Far more cycles than a core waits after configuration.
 _LONGEST_START = 2**14
 
@@ -174,7 +175,10 @@ class Job:
             ended = ~batch.running
             if ended[1:].mean() >= (0.5 if may_give_up else 1):
                 break
-        return ended[1:], grade(self.workload, sound, Watch(*(a[ended] for a in batch.watch)))
+        # Grading makes many copies of the words, so a long run is graded a few machines at a time.
+        parts = np.array_split(np.flatnonzero(ended), 1 + batch.watch.words.size // _WORDS_AT_ONCE)
+        watches = (Watch(*(each[part] for each in batch.watch)) for part in parts if len(part))
+        return ended[1:], np.concatenate([grade(self.workload, sound, each) for each in watches])
 
     def _pauses(self, early: bool) -> Iterator[int]:
         """Cycles after the last strike: a few while upsets die out, and when a sound core ends."""

@@ -7,10 +7,10 @@ from rbfhil.sim.gates.netlist import Cell, Netlist, Nets
 
 #: A cell is in the first part whose pattern its name holds.
 PARTS = {
-    "tables": r"\b(coarse|correction)",
+    "tables": r"\blane_\d+\.(coarse|correction)",
     "lanes": r"\blane_\d",
     "ports": r"^([sm]_axi[sl]_|aresetn|alarm)",
-    "buffers": r"\b(buffer|queue|tags)\b|[._]z(_held)?\b",
+    "buffers": r"\b(buffer|queue|rows|tags)\b|[._]z(_held)?\b",
     "adder": r"\b(products|sums|running_sum|total|rounded|output\b)|bias",
     "control": "",
 }

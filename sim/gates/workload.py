@@ -23,6 +23,8 @@ _VITAL_FIELDS = ("row_end", "winner")
 _REMARKS = ("saturated", "bad_row", "out_of_range")
 #: A damaged core may take this many times as long, for a row or for all, before it counts as hung.
 _SLOWDOWN = 16
+#: It may fall this many rows behind that pace. One that limps on would hold up its whole batch.
+_ROWS_OF_GRACE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,9 @@ class Workload:
     #: A core that owes words has hung after so many cycles without a transfer, or since its fault.
     patience: int
     time_limit: int
+    #: Each row that it answers adds these cycles to that limit, but for the last so many rows.
+    row_limit: int
+    rows_in_limit: int
     #: Whether the sink is ready, over and over by cycle.
     ready: tuple[bool, ...]
     #: Masks of an output word: the bits whose change makes an answer critical, those that announce
@@ -79,6 +84,7 @@ class Workload:
         row_cycles = max(design.row_cycles, ceil(outputs / mean(ready)))
         latency = design.latency + row_cycles + len(ready)
         slowest = max(_SLOWDOWN * row_cycles, 2 * design.slowest_row_cycles)
+        rows_in_limit = min(len(z), _ROWS_OF_GRACE) + 2 * design.rows_in_flight
         return cls(
             np.concatenate([last, data.reshape(len(z), beats, -1)], axis=-1),
             quantised.infer(z)[0],
@@ -87,7 +93,9 @@ class Workload:
             design.rows_in_flight,
             latency,
             max(_SLOWDOWN * latency, 2 * design.slowest_row_cycles),
-            _SLOWDOWN * latency + (len(z) + 2 * design.rows_in_flight) * slowest,
+            _SLOWDOWN * latency + rows_in_limit * slowest,
+            slowest,
+            rows_in_limit + 1,
             tuple(ready),
             vital=1 << _LAST_BIT | sum(masks.get(name, 0) for name in _VITAL_FIELDS),
             warnings=sum(m for name, m in masks.items() if name not in _VITAL_FIELDS + _REMARKS),

@@ -10,7 +10,7 @@ from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from scipy.stats import binomtest
 
-from rbfhil import Campaign, InputError, assess, replay_fault
+from rbfhil import Campaign, InputError, Requirement, assess, judge, replay_fault
 from rbfhil.running import checkpoint_file
 
 CASE = random_case(5, inputs=1, outputs=2, groups=2, rows=6, most_copies=1)
@@ -108,7 +108,7 @@ def test_a_stopped_assessment_resumes_with_its_list(listed, tmp_path, monkeypatc
     assert csv.read_text() == "an earlier list"
     with pytest.raises(InputError, match="another assessment: it differs in rows, seed"):
         assess(replace(CAMPAIGN, seed=4), **options)
-    with (tmp_path / "faults.csv.part").open("a") as lines:
+    with (tmp_path / "saved.part").open("a") as lines:
         lines.write("lut,0,a line that was cut sh")
 
     steps = []
@@ -117,6 +117,65 @@ def test_a_stopped_assessment_resumes_with_its_list(listed, tmp_path, monkeypatc
     assert steps[0] > 8000
     assert resumed.to_dict() == listed[0].to_dict()
     pd.testing.assert_frame_equal(pd.read_csv(csv), listed[1])
+
+
+def test_runs_that_share_the_name_of_their_list_never_mix_their_lines(listed, tmp_path):
+    csv, other = tmp_path / "faults.csv", replace(CAMPAIGN, seed=4)
+    options = {"injections": 4000, "csv": csv, "checkpoint": tmp_path / "saved"}
+
+    def intrude(done, total):
+        with pytest.raises(InputError, match="Another run is using"):
+            assess(other, **options)
+        assess(other, injections=300, csv=csv, checkpoint=tmp_path / "another")
+        raise Stop
+
+    with pytest.raises(Stop):
+        assess(CAMPAIGN, **options, progress=intrude)
+    assess(CAMPAIGN, **options)
+    pd.testing.assert_frame_equal(pd.read_csv(csv), listed[1])
+
+
+@pytest.fixture(scope="module")
+def lopsided():
+    """Of 300 rows, all but a few are alike. Those few meet faults that the others do not."""
+    network, x, y = random_case(5, inputs=1, outputs=1, groups=2, rows=300, most_copies=1)
+    x[12:] = x[12]
+    return Campaign(network, x, y, lanes=1)
+
+
+def test_by_default_every_fault_meets_every_row(lopsided):
+    whole, few = (assess(lopsided, faults="lut", injections=3000, rows=n) for n in (None, 8))
+    truth, sample = (each.classes["lut"].cross_section for each in (whole, few))
+
+    assert (whole.rows, few.rows) == (300, 8)
+    assert sample.value < truth.low
+    assert sample.low < truth.value < sample.high == few.classes["lut"].sites
+
+
+def test_rows_that_do_not_fit_the_time_leave_a_requirement_undecided(lopsided):
+    found = assess(lopsided, injections=600, seconds=0.001)
+    rate = found.failure_rate("75FIT/Mbit")
+    fit = rate.fit["silent"]
+
+    def verdict(**limits):
+        return judge(found, Requirement(**limits), failure_rate=rate)
+
+    assert found.rows < 300
+    for limits in {"max_fit": 100 * fit.high}, {"max_critical": 0.99}:
+        assert verdict(**limits).answer == "undecided"
+        assert "rows=300 covers them all" in verdict(**limits).remedies[0]
+    assert verdict(max_fit=fit.low / 2).answer == "missed"
+
+
+def test_the_announced_rate_is_that_of_all_alarms(tmp_path):
+    detecting = replace(CAMPAIGN, protect="detect")
+    found = assess(detecting, injections=1000, csv=tmp_path / "faults.csv")
+    lines = pd.read_csv(tmp_path / "faults.csv")
+    alarms = lines[lines.outcome == "flagged"]
+    bits = sum(found.classes[k].sites * (alarms["class"] == k).sum() / 1000 for k in CLASSES[:3])
+
+    assert (alarms.critical_answers == 0).mean() > 0.3
+    assert found.failure_rate("75FIT/Mbit").fit["announced"].value == pytest.approx(75e-6 * bits)
 
 
 def test_the_command_prints_the_contract_and_a_failure_rate(files, listed, tmp_path):
@@ -145,6 +204,7 @@ def test_the_command_prints_the_contract_and_a_failure_rate(files, listed, tmp_p
         (["--scrub", "1h"], "--scrub needs --upset-rate"),
         (["--upset-rate", 1e-7, "--scrub", "soon"], "no time between reloads"),
         (["--upset-rate", 1e-7, "--faults", "lut"], "needs flip-flop and memory faults"),
+        (["--clock", 25], "Leave out --clock"),
         (["--replay", "lut:3"], "--replay and --waves go together"),
     ],
 )

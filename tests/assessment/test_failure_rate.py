@@ -57,7 +57,12 @@ def test_damage_piles_up_as_in_a_simulated_timeline():
 
 
 @pytest.mark.parametrize(
-    "text", [2.4e-8, "2.4e-8", "2.4E-8 upsets/bit/day", "1e6FIT/Mbit", "1000000 fit per Mb"]
+    "text",
+    [
+        *(2.4e-8, "2.4e-8", "2.4E-8 upsets/bit/day", "2.4e-8/day", "2.4e-8 errors/(bit day)"),
+        *("1e6FIT/Mbit", "1000000 fit per Mb", "1e-9/h", "1e-9 per bit-hour", "8.766e-6/bit/yr"),
+        *(f"{1e-9 / 3600}{unit}" for unit in ("/s", "/bit-s", " per bit per second", "/bit/sec")),
+    ],
 )
 def test_rates_as_people_write_them(text):
     assert Environment.of(text, None, 50).upsets_per_bit_hour == pytest.approx(1e-9)
@@ -76,7 +81,9 @@ def test_times_as_people_write_them(text):
         (0, None),
         (-1e-7, None),
         ("nan", None),
-        (1e-7, "2m"),
+        *((f"1e-12{unit}", None) for unit in ("s", "/bit", "/bits", "-7", "/device/day", "/m")),
+        ("75 FIT/MB", None),
+        *((1e-7, scrub) for scrub in ("2m", "2/day", "10 per hour", "1/s", "1ss", "5-")),
         (1e-7, 0),
     ],
 )

@@ -126,6 +126,12 @@ class TestTiming:
         assert 27 < summary["clock_mhz"] < summary["fmax_mhz"] == 29.5
         assert (tmp_path / "out" / "rbfhil.bin").read_text() == str(summary["clock_mhz"])
 
+    def test_a_build_for_another_family_takes_the_earlier_bitstream_away(self, tmp_path, report):
+        run_build(tmp_path, PAPER, "icebreaker")
+        assert (tmp_path / "out" / "rbfhil.bin").exists()
+        assert run_build(tmp_path, PAPER, "arty-a7", "--lanes", 1).exit_code == 0
+        assert not (tmp_path / "out" / "rbfhil.bin").exists()
+
     @pytest.mark.parametrize(
         ("change", "message"),
         [

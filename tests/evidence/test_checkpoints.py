@@ -155,5 +155,26 @@ def test_a_version_1_checkpoint_keeps_to_the_tolerance_that_judged_its_trials(ca
     as_version_1(path, tolerance=None)
 
     with pytest.raises(InputError, match=f"differs in tolerance, which was {old_default[0]}"):
-        run(replace(judged_then, tolerance=None), checkpoint=path)
-    assert run(judged_then, checkpoint=path).outcomes == expected.outcomes
+        run(replace(judged_then, tolerance=1), checkpoint=path)
+    for _ in "the file as it was", "the file as the first of these left it":
+        resumed = run(replace(judged_then, tolerance=None), checkpoint=path)
+        assert resumed.to_dict() == expected.to_dict()
+
+
+def test_a_setting_that_changes_nothing_does_not_keep_a_checkpoint_from_resuming(case, tmp_path):
+    campaign, path = Campaign(*case, rates=Rates(ber=0.3), trials=50), tmp_path / "saved"
+    expected = run(campaign, checkpoint=path).sse
+    assert run(replace(campaign, rates=Rates()), checkpoint=path).sse == expected
+
+
+def test_a_second_run_is_kept_from_a_checkpoint_that_is_in_use(case, tmp_path):
+    campaign, path, refusals = Campaign(*case, trials=50), tmp_path / "saved", []
+
+    def intrude(done, total):
+        with pytest.raises(InputError, match="Another run is using") as refusal:
+            run(campaign, checkpoint=path)
+        refusals.append(refusal)
+
+    run(campaign, checkpoint=path, progress=intrude)
+    assert refusals
+    assert [each.name for each in tmp_path.iterdir()] == ["saved"]

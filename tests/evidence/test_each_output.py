@@ -29,7 +29,8 @@ def test_the_figures_are_those_of_the_outputs_themselves(case, backend):
         assert found.mse == pytest.approx(by_trial.mean())
         assert found.fault_free_mse == pytest.approx(sound)
         assert found.sites_x_added_mse == pytest.approx(case[0].units * (by_trial.mean() - sound))
-        assert (found.baseline_mse, found.tolerance) == pytest.approx((y.var(), y.std() / 10))
+        scale = case[0].outputs[output].scale
+        assert (found.baseline_mse, found.tolerance) == pytest.approx((y.var(), scale / 10))
         assert found.worst_error == pytest.approx(worst.max())
         assert worst[found.worst_trial] == pytest.approx(worst.max())
         assert result.every_trial[f"mse_{output}"] == pytest.approx(by_trial)

@@ -27,7 +27,7 @@ def test_outcomes_and_the_worst_trial(case):
     sound, faulty = reference_outputs(campaign)
     errors = np.abs(faulty - sound)
     masked = (errors == 0).all(axis=2).mean()
-    critical = (errors > 0.1 * campaign.y.std(axis=0)).any(axis=2).mean()
+    critical = (errors > campaign.tolerances).any(axis=2).mean()
     trial, _, output = np.unravel_index(errors.argmax(), errors.shape)
 
     result = run(campaign, every_trial=True)

@@ -185,7 +185,7 @@ def test_the_page_leads_with_a_verdict_on_every_row_and_gives_the_bound(case, tm
         for kind in ("single-weight", "single-neuron", "single-bit")
         for each in run(Campaign(*case, kind)).by_output
     }
-    assert evidence.campaign.tolerances.tolist() == campaign.tolerances.tolist()
+    assert evidence.campaign.tolerances.tolist() == bounds.tolist()
     answer, _, rest = words(page).partition("The model matches")
     assert "The requirement is met. Required: no fault" in answer
     assert "to spare" in answer

@@ -116,8 +116,8 @@ def test_replay_explains_what_it_lacks(files, result_path):
     assert_refused(rbfhil("replay", *files), "--trial")
     assert_refused(rbfhil("replay", files[0]), "no result file")
     assert_refused(rbfhil("replay", *files, "--faults", "none", "--trial", 1), "0 to 0, not 1")
-    assert_refused(rbfhil("replay", result_path, "--seed", 0), "leave out --seed")
-    result_path.write_text(result_path.read_text().replace('"version": 1', '"version": 3', 1))
+    assert_refused(rbfhil("replay", result_path, "--seed", 0), "Leave out --seed")
+    result_path.write_text(result_path.read_text().replace('"version": 1', '"version": 4', 1))
     assert_refused(rbfhil("replay", result_path), "not a usable result file", "version")
 
 

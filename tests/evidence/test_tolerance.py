@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,42 +11,53 @@ from cli_runner import assert_refused, rbfhil
 from early_files import edit_result
 from networks import random_case
 
-from rbfhil import Campaign, InputError, load_result, replay, run, save_result
+from rbfhil import (
+    Campaign,
+    InputError,
+    Network,
+    load_result,
+    replay,
+    run,
+    save_result,
+    train,
+    train_plain,
+)
+from rbfhil.model.campaign.spread import spread_rows
 
 NETWORK, X, Y = random_case(5, inputs=1, outputs=1, groups=4, rows=400)
-RANDOM = np.random.default_rng(0)
-CLEAN = {
-    "normal": RANDOM.normal(size=400),
-    "long tail": RANDOM.lognormal(size=400),
-    "two levels": RANDOM.choice([0, 100], 400, p=[0.85, 0.15]) + RANDOM.normal(size=400),
-    "narrow pulse": np.exp(-(np.linspace(-60, 60, 400) ** 2)) + RANDOM.normal(0, 0.02, 400),
-    "rare flag": (np.arange(400) < 3).astype(float),
-    "few rows": np.array([1.0, 1.1, 1.2, 9.0]),
-}
 
 
-def default_for(y):
-    return Campaign(NETWORK, X[: len(y)], y).tolerances[0]
+@pytest.mark.parametrize("spoil", [lambda y: y, lambda y: 0 * y, lambda y: np.where(y > 0, -9, y)])
+def test_a_trained_network_gives_a_tenth_of_its_training_targets_deviation(spoil):
+    x = np.linspace(0, 6, 60)
+    network, y = train(x, 40 + 7 * np.sin(x), units=4), 7 * np.sin(x)
+    assert Campaign(network, x, spoil(y)).tolerances == pytest.approx([0.1 * y.std()])
 
 
-@pytest.mark.parametrize("y", CLEAN.values(), ids=CLEAN)
-def test_clean_targets_give_a_tenth_of_their_deviation(y):
-    assert default_for(y) == 0.1 * y.std()
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_an_unscaled_network_gives_a_tenth_of_its_own_answers_deviation(unit):
+    x = np.linspace(0, 6, 61)
+    network = train_plain(x, unit * np.sin(x), goal=0.01 * unit**2)
+    found = {Campaign(network, x, y).tolerances[0] for y in (unit * np.sin(x), 0 * x)}
+    assert list(found) == [pytest.approx(0.1 * unit * np.sin(x).std(), rel=0.06)]
 
 
-@pytest.mark.parametrize("rows", [12, 400])
-@pytest.mark.parametrize("strays", [[-50], [1e30], [-40, 900]])
-@pytest.mark.parametrize(("unit", "zero"), [(1, 0), (1e-6, 3)])
-def test_strays_have_no_say(rows, strays, unit, zero):
-    clean = zero + unit * np.sin(np.arange(rows - len(strays)))
-    y = np.insert(clean, 3, zero + unit * np.array(strays))
-    assert default_for(y) == pytest.approx(0.1 * clean.std())
+def test_a_scale_far_beyond_the_answers_does_not_widen_the_tolerance():
+    (output,) = NETWORK.outputs
+    outputs = (replace(output, scale=1000 * output.scale),)
+    same = replace(
+        NETWORK, outputs=outputs, weights=NETWORK.weights / 1000, bias=NETWORK.bias / 1000
+    )
+    assert Campaign(same, X, Y).tolerances[0] < 0.5 * NETWORK.predict(X).std()
 
 
-def test_many_strays_of_several_sizes_have_no_say():
-    clean = np.sin(np.arange(385))
-    y = np.concatenate([clean, [-200] * 12, [-9999] * 3])
-    assert default_for(y) == pytest.approx(0.1 * clean.std())
+def test_spread_rows_keep_to_the_ranges_and_give_each_row_one_category():
+    network = Network.load(Path(__file__).parents[1] / "released/2c053bb/regressor.json")
+    rows = spread_rows(network, 400)
+    low, high = np.array([(column.min, column.max) for column in network.inputs]).T
+    assert ((low <= rows) & (rows <= high)).all()
+    assert (np.ptp(rows, axis=0) > 0.95 * (high - low)).all()
+    assert {tuple(row) for row in rows[:, 2:]} == {(0, 1), (1, 0)}
 
 
 def with_a_stray():
@@ -59,7 +71,7 @@ def test_one_stray_hides_no_critical_fault():
         run(Campaign(NETWORK, X, y, "single-bit")).outcomes["critical"].value
         for y in (Y, with_a_stray())
     )
-    assert spoilt == pytest.approx(clean, rel=0.01)
+    assert spoilt == clean
 
 
 def test_a_result_is_run_again_with_the_tolerance_that_judged_it(tmp_path):

@@ -10,9 +10,10 @@ from vcd.reader import TokenKind, tokenize
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.batch import Batch
 from rbfhil.sim.gates.grades import Outcome
-from rbfhil.sim.gates.job import Faults
+from rbfhil.sim.gates.job import Faults, Job
 from rbfhil.sim.gates.sites import CLASSES
 from rbfhil.sim.gates.waveform import replay
+from rbfhil.sim.gates.workload import Workload
 
 
 def planted(job, kind, name, delay=0):
@@ -44,6 +45,22 @@ def test_an_upset_in_the_pipeline_spoils_one_answer_if_it_meets_a_word(core, job
     assert grades["wrong"].sum() == grades["wrong"].astype(bool).sum() == job.workload.expected.size
     assert set(grades["worst"].max(axis=1)) == {0, 2**9 << core.design.quantised.bias_shift}
     assert not grades["lasting_wrong"].any()
+
+
+def test_a_core_that_falls_far_behind_its_pace_is_stopped_long_before_the_last_row(core, job):
+    z, _ = core.campaign.sample_words(range(core.campaign.samples))
+    workload = Workload.of(core.design, np.tile(z, (100, 1)), job.workload.tolerances)
+    long, cycles = Job.prepare(core.netlist, workload), core.design.row_cycles
+    harmless = planted(long, "stuck-at", "m_axis_tdata[0] O[0] at 1")
+
+    def lost_answers(row_limit):
+        """Where the pace to keep is a row in so many cycles."""
+        limits = {"row_limit": row_limit, "time_limit": 120 * cycles + workload.latency}
+        (grade,) = replace(long, workload=replace(workload, **limits)).grade(harmless)
+        return grade["critical"]
+
+    assert lost_answers(cycles) == 0
+    assert 300 < lost_answers(cycles // 2) < 400
 
 
 def test_upsets_in_one_run_add_up(job):

@@ -8,7 +8,7 @@ import pytest
 from gates.cores import small_classifier
 
 from rbfhil.hdl.tools.yosys import run_yosys
-from rbfhil.sim.gates.names import PARTS
+from rbfhil.sim.gates.names import PARTS, part_of
 from rbfhil.sim.gates.netlist import SYNTHESIS
 
 #: The bits of each register that a parameter turns on in an iCE40's DSP.
@@ -93,3 +93,15 @@ def test_the_parts_follow_the_gateware(core, job):
     # Each of the two lanes has two tables, of one block RAM each.
     assert (job.circuit.sites["memory"].parts == list(PARTS).index("tables")).sum() == 4 * 4096
     assert parts("lut", r"\b_\d+_") == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("corrections[3]", "control"),
+        ("channel_0.datapath.lane_1.correction.0.0:SB_RAM40_4K#1", "tables"),
+        ("channel_2.rows.0.0:SB_RAM40_4K#1", "buffers"),
+    ],
+)
+def test_a_protected_cores_counter_is_no_table_and_its_rows_are_a_buffer(name, part):
+    assert list(PARTS)[part_of(name)] == part

@@ -12,6 +12,7 @@ from exported import HOSTILE, assert_passes, run, simulate
 from networks import random_case
 
 from rbfhil import Input, export_core
+from rbfhil.model.numbers.quantise import quantise
 
 OPTIONS = {"loadable": True, "rows": 2, "max_rounding": 1e9}
 STRICT = "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"
@@ -75,6 +76,26 @@ def test_the_header_holds_the_words_and_scales_of_the_json_file(core, case, comp
     assert list(map(int, whole_numbers)) == wanted
     column = document["outputs"][1]
     assert float(output) == pytest.approx(column["offset"] - 1000 * column["step"], rel=1e-14)
+
+
+@each_language
+def test_the_header_rounds_halves_as_the_model_does(core, case, compiler):
+    model = quantise(case[0], 13, max_rounding=1e9)
+    columns = json.loads(core.words.read_text())["inputs"]
+    offsets, steps = np.array([(each["offset"], each["step"]) for each in columns]).T
+    ends = np.array([(each.min, each.max) for each in case[0].inputs]).T
+    rows = np.vstack([ends, offsets + steps * (np.arange(-40, 40)[:, None] + 0.5)])
+    calls = (f"rbfhil_input_word(net, {n}, {v!r})" for r in rows.tolist() for n, v in enumerate(r))
+    printed = output_of(core, "".join(f'printf("%d\\n", {call});' for call in calls), compiler)
+    assert list(map(int, printed)) == model.encode_inputs(rows).ravel().tolist()
+
+
+@each_language
+@pytest.mark.parametrize("macro", ["{0}(a, b, c) system_{0}(a, b, c)", "{0} system_{0}"])
+def test_the_header_compiles_where_the_systems_calls_are_macros(core, compiler, macro):
+    macros = [f"-D{macro.format(name).replace(' sys', '=sys')}" for name in ("read", "write")]
+    body = f'{SOUND} printf("%d\\n", rbfhil_load(&bus, net) == RBFHIL_OK);'
+    assert output_of(core, body, (*compiler, *macros), MOCK) == ["1"]
 
 
 @each_language
@@ -166,6 +187,29 @@ def test_the_command_writes_three_more_files_and_refuses_fault_registers(tmp_pat
     assert rbfhil(*command, "--loadable").exit_code == 0, "Its own files are not in its way."
 
 
+def test_a_second_export_leaves_no_words_of_the_first_and_removes_nothing_else(tmp_path, case):
+    other = export_core(case[0], tmp_path, name="other", **OPTIONS)
+    first = export_core(case[0], tmp_path, **OPTIONS)
+    first.port_header.write_text("The user's own.")
+
+    export_core(replace(case[0], weights=-case[0].weights), tmp_path, rows=2, max_rounding=1e9)
+
+    assert (first.words.exists(), first.words_header.exists()) == (False, False)
+    assert (other.words.exists(), first.port_header.read_text()) == (True, "The user's own.")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("timescale", ["", "`timescale 1ns/1ps"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_core_lints_beside_a_users_file_with_or_without_a_timescale(core, timescale, order):
+    folder = core.verilog.parent
+    top = f"{timescale}\nmodule top(input clock);\n  rbfhil core(.aclk(clock));\nendmodule\n"
+    (folder / "top.v").write_text(top)
+    files = [core.verilog.name, "top.v"][::order]
+    linted = run(["verilator", "--lint-only", "-Wno-PINMISSING", *files], folder)
+    assert linted.returncode == 0, linted.stdout
+
+
 @pytest.mark.slow
 def test_assess_takes_the_core_with_its_port(tmp_path):
     network, x, y = random_case(0, 1, 1, 2, 4, most_copies=1)
@@ -191,5 +235,5 @@ def test_random_shapes_lint_cleanly_and_pass(tmp_path, protect, seed):
     core = export_core(network, tmp_path, protect=protect, **shape, **OPTIONS)
     linted = run(["verilator", "--lint-only", "-Wall", core.verilog.name], tmp_path)
     assert linted.returncode == 0, linted.stdout
-    assert core.verilog.read_text().count("lint_off") == 3
+    assert core.verilog.read_text().count("lint_off") == 4
     assert_passes(core, "-g2012")

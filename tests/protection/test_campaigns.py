@@ -103,8 +103,8 @@ def test_a_flagged_row_has_no_say_in_any_outputs_worst_error():
 
 def test_a_verdict_says_how_much_is_flagged_and_can_limit_it(files):
     command = "campaign", *files, "--protect", "detect", "--trials", 500, "--max-critical", "1%"
-    met = rbfhil(*command)
-    assert met.exit_code == 0
+    met = rbfhil(*command, "--max-flagged", "100%")
+    assert (met.exit_code, rbfhil(*command).exit_code) == (0, 1)
     assert "100% of the answers were flagged" in " ".join(met.stdout.split())
     missed = rbfhil(*command, "--max-flagged", "50%", "--json")
     answers = {f["limits"]: f["answer"] for f in json.loads(missed.stdout)["verdict"]["findings"]}

@@ -65,7 +65,10 @@ def test_an_assessment_resumes_to_the_same_figures_with_its_list(tmp_path):
     result = command("assess", *INPUTS, *options, *files, "--json")
 
     assert "Resuming" in result.stderr
-    assert_holds(json.loads(result.stdout), FINISHED["assessment"])
+    found, finished = json.loads(result.stdout), dict(FINISHED["assessment"])
+    # The checkpoint holds its tolerance in words, of which one is worth 0.006.
+    assert found["tolerances"] == pytest.approx(finished.pop("tolerances"), abs=0.006)
+    assert_holds(found, finished)
     lines = pd.read_csv(tmp_path / "faults.csv")
     for kind, figures in FINISHED["assessment"]["classes"].items():
         own = lines[lines["class"] == kind]
@@ -87,3 +90,21 @@ def test_stored_words_and_their_loader_work_on_a_new_core(tmp_path):
     design.test("released.stored_words", tmp_path, {"EXPORTS": str(tmp_path)})
 
     assert "TESTS=2 PASS=2" in (tmp_path / "simulation.log").read_text()
+
+
+@pytest.mark.parametrize("names", [("stored", "fresh"), ("fresh", "stored")])
+def test_stored_words_and_new_ones_go_into_one_program(tmp_path, names):
+    """The first of the two loaders serves both."""
+    network = rbfhil.Network.load(FILES / "net.json")
+    rbfhil.export_core(network, tmp_path, name="fresh", loadable=True, lanes=1, rows=1)
+    words = (
+        "rbfhil_input_word(stored_network(), 0, 4.0), rbfhil_input_word(fresh_network(), 0, 4.0)"
+    )
+    (tmp_path / "main.c").write_text(
+        "".join(f'#include "{name}_words.h"\n' for name in names)
+        + f'#include <stdio.h>\nint main(void) {{ printf("%d %d", {words}); }}\n'
+    )
+    assert run(["cc", "-std=c99", "-Wall", "-Werror", "-I", FILES, "main.c"], tmp_path).stdout == ""
+    (column,) = json.loads((FILES / "stored_words.json").read_text())["inputs"]
+    word = round((4 - column["offset"]) / column["step"])
+    assert run(["./a.out"], tmp_path).stdout == f"{word} {word}"

@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 from cli_runner import assert_refused, rbfhil, write_rows
 
-from rbfhil import Network
+from rbfhil import Campaign, Network, error_bound, replay
+from rbfhil.model.numbers.bound import rounded_up
 from rbfhil.paper.sine import sine_test_set, sine_training_set
 
 
@@ -66,16 +68,56 @@ def test_a_campaign_shows_the_error_before_repair_and_its_result_replays():
     assert "MSE before repair 0.03" in text
     assert text.count("repaired from 61 rows, of which 4 are also scored") == 2
     again = figures("replay", "result", "--trial", 1)
-    assert again == figures("replay", "net.json", "test.csv", *options, "--trial", 1)
+    assert again == figures(
+        "replay", "net.json", "test.csv", *options, "--trial", 1, "--tolerance", 9
+    )
     assert again["repaired"]
     assert again["mse"] < 0.002
 
 
-def test_a_campaign_says_when_repair_did_harm(tuned):
+def test_wrong_targets_do_a_campaigns_devices_no_harm(tuned):
     x, y = sine_training_set()
     write_rows("wrong.csv", tuned, x, -y)
-    result = rbfhil("campaign", "net.json", "test.csv", "--repair", "wrong.csv", "--trials", 9)
+    found = figures("campaign", "net.json", "test.csv", "--repair", "wrong.csv", "--trials", 99)
+    assert found["mse"] <= found["unrepaired"]["mse"]
+
+
+def test_a_campaign_says_when_its_own_rows_fit_worse_after_repair(tuned):
+    x, y = sine_test_set()
+    write_rows("own.csv", tuned, x, replay(Campaign(tuned, x, y), 0).outputs)
+    result = rbfhil("campaign", "net.json", "own.csv", "--repair", "train.csv", "--trials", 1)
     assert "repair raised the error of y" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("repair", "net.json", "far.csv", "--trial", 1),
+        ("campaign", "net.json", "test.csv", "--repair", "far.csv", "--trials", 2),
+        ("replay", "net.json", "test.csv", "--repair", "far.csv", "--trial", 2),
+        ("sweep", "net.json", "far.csv", "-R", 0),
+    ],
+)
+def test_far_values_among_the_rows_to_learn_from_are_a_question(tuned, command):
+    x, y = sine_training_set()
+    write_rows("far.csv", tuned, x, np.where(np.arange(61) % 20, y.ravel(), -20))
+    assert_refused(rbfhil(*command), "-20", "--keep-far")
+    assert rbfhil(*command, "--keep-far").exit_code == 0
+
+
+def test_a_looser_bound_is_named(tuned):
+    command = "repair", "net.json", "train.csv", "--trial", 7, "-o", "new.json"
+    bounds, text = figures(*command)["error_bounds"], " ".join(rbfhil(*command).stdout.split())
+    (before,), (after,) = error_bound(tuned), error_bound(Network.load("new.json"))
+    assert bounds == {"before": [before], "after": [after]}
+    assert after > 1.1 * before
+    assert f"loosens the bound on one fault in y from {rounded_up(before)} to" in text
+    assert "loosens" not in rbfhil("repair", "net.json", "train.csv").stdout
+
+
+def test_running_out_of_memory_is_a_refusal(monkeypatch):
+    monkeypatch.setattr("rbfhil.repair", lambda *_, **__: np.empty(2**58))
+    assert_refused(rbfhil("repair", "net.json", "train.csv"), "ran out of memory")
 
 
 def test_a_sweep_shows_the_repaired_error_of_all_designs_but_tmr():

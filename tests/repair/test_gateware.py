@@ -4,7 +4,7 @@ import pytest
 from networks import every_campaign, random_case
 from paper_values import paper_network
 
-from rbfhil import Campaign, On, fit_geometry, load_board, repair, run, virtual_board
+from rbfhil import Campaign, On, class_targets, fit_geometry, load_board, repair, run, virtual_board
 from rbfhil.paper.sine import sine_test_set, sine_training_set
 from rbfhil.sim.tools import has_compiler
 
@@ -19,8 +19,10 @@ def assert_same(found, model):
 
 @pytest.mark.parametrize("classifier", [False, True])
 def test_cxxrtl_reaches_the_models_weights_for_every_kind_of_fault(classifier):
-    improved = 0
-    for campaign in every_campaign(*random_case(3, 2, 2, 3, 60, classifier)):
+    improved, (network, x, y) = 0, random_case(3, 2, 2, 3, 60, classifier)
+    if classifier:  # whose labels are otherwise random
+        y = class_targets(network.predict(x).argmax(axis=1), 2)
+    for campaign in every_campaign(network, x, y):
         trial = min(campaign.possible_trials - 1, 47)
         assert_same(repair(campaign, trial, "cxxrtl"), model := repair(campaign, trial))
         improved += model.improved

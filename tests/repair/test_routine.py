@@ -11,13 +11,14 @@ from paper_values import paper_network
 from strategies import campaigns
 from threadpoolctl import threadpool_limits
 
-from rbfhil import Campaign, Fault, InputError, Network, Rates, repair, replay, run
+from rbfhil import Campaign, Fault, Network, Rates, predict, repair, replay, run
 from rbfhil.model.backends.fixed import FixedBackend
+from rbfhil.model.campaign.spread import spread_rows
 from rbfhil.model.numbers.sites import by_role
-from rbfhil.model.repair import trials
-from rbfhil.model.repair.routine import repair_devices
+from rbfhil.model.repair import lessons
+from rbfhil.model.repair.routine import Rows, repair_devices
 from rbfhil.model.repair.solving import RIDGE, solve
-from rbfhil.model.repair.trials import Bench
+from rbfhil.model.repair.trials import Bench, Workshop
 from rbfhil.paper.sine import sine_test_set, sine_training_set
 
 ROWS = sine_training_set()
@@ -45,7 +46,7 @@ def check_never_worse(campaign):
     again = replace(
         campaign.without_faults(same_words=True), network=repaired.network, max_rounding=1e9
     ).quantised
-    layer = Bench(FixedBackend(), campaign).repair(np.array([trial])).layer
+    layer = Workshop(FixedBackend(), campaign).repair(np.array([trial])).layer
     stored, old = by_role(again.sites, again.words), campaign.quantised
     assert np.array_equal(stored.weights.T, layer.weights[0])
     assert (stored.biases[:, 0].tolist(), again.bias_shift) == (
@@ -81,7 +82,11 @@ def test_stuck_bits_or_no_faults_never_leave_the_rows_worse(seed, outputs, class
 
 
 def test_the_weights_are_those_of_a_ridge_regression_on_the_damaged_units():
-    network, (x, y) = paper_network(0), ROWS
+    network = paper_network(0)
+    anchors = spread_rows(network, 4 * network.units)
+    x, y = map(
+        np.vstack, zip(network.sample_rows(*ROWS), (anchors, network.predict(anchors)), strict=True)
+    )
     faults = Fault("unit", "stuck", 2, value=-1), Fault("center", "drift", 5, value=0.125)
     centers = network.centers.copy()
     centers[5] *= 1.125
@@ -108,7 +113,7 @@ def test_a_device_that_no_campaign_describes_is_repaired_from_its_answers():
             miswired = weights[..., ::-1] * np.r_[-1, np.ones(8)]
             return bench.sound_device.respond(miswired, bias, bias_shift)
 
-    outcome = repair_devices(Miswired(), bench.coding, bench.targets, bench.sound)
+    outcome = repair_devices(bench.coding, Rows(Miswired(), bench.sound), bench.targets, None)
     errors = bench.coding.run(Miswired(), outcome.layer) - bench.targets
     assert (errors**2).mean() < 1e-3 * bench.targets.var()
 
@@ -172,11 +177,68 @@ def test_a_few_noisy_rows_do_not_spoil_a_device_with_little_damage(rows):
     network, x, y = random_case(1, 3, 2, 12, 200)
     campaign = damaged(network, Fault("weight", "flip", bit=5), rows=(x[:rows], y[:rows]))
     repaired = repair(campaign)
+    sound, old = predict(network, x), replay(replace(campaign, x=x, y=y), 0).outputs
+    new = replay(damaged(repaired.network, *repaired.faults, rows=(x, y)), 0).outputs
     assert repaired.damaged
-    assert not repaired.improved
+    assert (np.abs(new - sound).max(axis=0) <= np.abs(old - sound).max(axis=0) + 1e-12).all()
 
 
-def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(trials, "MOST_RESPONSES", 90)
-    with pytest.raises(InputError, match="at most 10 rows, not 61"):
-        repair(Campaign(paper_network(0), *ROWS))
+def test_of_very_many_rows_a_sample_teaches_and_all_are_scored(tuned, monkeypatch):
+    monkeypatch.setattr(lessons, "_USUAL_RESPONSES", 1)
+    x = np.linspace(0, 6, 20_000)
+    campaign = Campaign(tuned, x, np.sin(x))
+    repaired = repair(campaign, 7)
+    assert lessons.lesson_counts(campaign)[0] == 40 * tuned.units
+    assert repaired.calibration.before.mse == pytest.approx(replay(campaign, 7).mse)
+    assert repaired.calibration.after.mse < repaired.calibration.before.mse / 20
+
+
+BAD_ROWS = {
+    "a corner of the range": lambda x, y: (each[np.argsort(x[:, 0])[:60]] for each in (x, y)),
+    "too few": lambda x, y: (x[:3], y[:3]),
+    "one row again and again": lambda x, y: (each[[0] * 99] for each in (x, y)),
+    "a class or a sign absent": lambda x, y: (
+        each[y[:, 0] < np.median(y[:, 0]) + 1e-9] for each in (x, y)
+    ),
+    "targets of other rows": lambda x, y: (x, y[::-1]),
+    "markers": lambda x, y: (
+        x,
+        np.where(np.arange(len(y))[:, None] % 17, y, y.mean(0) - 7 * y.std(0)),
+    ),
+    "an offset": lambda x, y: (x, y + y.std(axis=0) / 2),
+}
+
+
+@pytest.mark.parametrize("flaw", BAD_ROWS)
+@settings(max_examples=15)
+@given(
+    seed=st.integers(0, 999),
+    inputs=st.integers(1, 3),
+    outputs=st.integers(1, 2),
+    classifier=st.booleans(),
+    faults=st.sampled_from(["single-bit", "single-neuron", "universal", "bit-errors"]),
+)
+def test_bad_rows_never_leave_a_device_worse(flaw, seed, inputs, outputs, classifier, faults):
+    """Judged on 2,000 other rows from the whole range, against the sound network's answers."""
+    classifier &= flaw not in ("markers", "an offset")
+    network, x, y = random_case(seed, inputs, outputs, 8, 2200, classifier)
+    campaign = Campaign(
+        network, *BAD_ROWS[flaw](x[:200], y[:200]), faults, Rates(ber=0.005), seed=seed
+    )
+    trial = seed * 7919 % campaign.possible_trials
+    everywhere = replace(campaign, x=x[200:], y=y[200:])
+
+    old, new = (
+        replay(replace(everywhere, repair=rows), trial) for rows in (None, (campaign.x, campaign.y))
+    )
+
+    before, after = (((each.outputs - old.fault_free) ** 2).mean(axis=0) for each in (old, new))
+    assert after.sum() <= before.sum() if classifier else (after <= before).all()
+
+
+@pytest.mark.parametrize("flaw", ["a corner of the range", "too few", "markers"])
+def test_poor_rows_still_mend_a_device_across_its_range(tuned, flaw):
+    x, y = tuned.sample_rows(np.linspace(0, 6, 200), np.sin(np.linspace(0, 6, 200)))
+    fault = Fault("unit", "stuck", 2, value=-1)
+    scores = repair(damaged(tuned, fault, rows=tuple(BAD_ROWS[flaw](x, y))), test=(x, y)).test
+    assert scores.after.mse < scores.before.mse / 20

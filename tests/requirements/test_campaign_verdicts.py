@@ -10,7 +10,7 @@ from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from scipy.stats import binomtest
 
-from rbfhil import Campaign, InputError, On, Requirement, judge, replay, run
+from rbfhil import Campaign, InputError, On, Rates, Requirement, judge, replay, run
 from rbfhil.requirements.verdict import Finding
 
 CASE = random_case(3, inputs=2, outputs=2, groups=4, rows=20)
@@ -145,7 +145,8 @@ def test_a_percentage_is_the_share_that_it_names():
         (("--max-error", 1e6), "met"),
         (("--max-error", 1e-4, "--max-error", 1e6), "missed"),
         (("--max-error", 1e6, "--trials", 5), "undecided"),
-        (("--max-error", 1e6, "--max-critical", "0.1%"), "missed"),
+        (("--max-error", 1e6, "--max-critical", "0.1%"), "met"),
+        (("--max-error", 1e6, "--max-critical", "0.1%", "--tolerance", 0.01), "missed"),
     ],
 )
 def test_the_command_exits_1_unless_the_requirement_is_met(files, options, expected, tmp_path):
@@ -169,6 +170,7 @@ def test_the_command_exits_1_unless_the_requirement_is_met(files, options, expec
         (("--max-error", 1) * 3, "3 limits were given for --max-error"),
         (("--max-error", 1, "--on", "exact"), "cannot judge a requirement"),
         (("--max-error", 1, "--faults", "none"), "no faults to judge"),
+        (("--max-flagged", "1%"), "A plain core flags nothing"),
     ],
 )
 def test_what_cannot_be_judged_is_refused_before_any_trial(files, options, words, monkeypatch):
@@ -181,3 +183,91 @@ def test_python_callers_are_refused_in_their_own_words():
         Requirement()
     with pytest.raises(InputError, match="'max_fit' needs an assessment"):
         judge(run(FLIPS), Requirement(max_fit=1))
+
+
+def test_markers_among_the_targets_change_no_verdict():
+    network, x, y = random_case(3, inputs=2, outputs=1, groups=4, rows=200)
+    marked = np.where(np.arange(200)[:, None] < 12, -9, y)
+    clean, spoilt = (
+        judge(run(Campaign(network, x, each, "single-bit")), Requirement("1%"))
+        for each in (y, marked)
+    )
+    assert (spoilt.answer, spoilt.findings) == ("missed", clean.findings)
+
+
+@pytest.mark.parametrize("limit", [0.01, 5.0])
+def test_without_a_tolerance_the_limit_on_the_error_says_what_is_critical(limit):
+    requirement = Requirement(max_critical="1%", max_error=limit)
+    default, given = (
+        judge(run(replace(FLIPS, tolerance=each)), requirement) for each in (None, limit)
+    )
+    assert default == given
+
+
+@pytest.mark.parametrize("protect", ["detect", "correct"])
+def test_flagging_everything_meets_nothing_unless_the_user_accepts_it(protect):
+    result = run(Campaign(*CASE, trials=5000, protect=protect))
+    assert result.outcomes["flagged"].value > 0.99
+
+    verdict = judge(result, Requirement("1%"))
+    assert verdict.answer == "undecided"
+    assert "'max_flagged'" in verdict.remedies[0]
+    assert answer(result, max_critical="1%", max_flagged="100%") == "met"
+    assert answer(result, max_critical="1%", max_flagged="50%") == "missed"
+
+
+def test_a_flag_cannot_stand_in_for_a_limit_on_the_error_but_a_correction_can():
+    detected, corrected = (run(replace(FLIPS, protect=each)) for each in ("detect", "correct"))
+    assert answer(detected, max_error=1) == "undecided"
+    assert answer(detected, max_error=1, max_flagged=1) == answer(corrected, max_error=0) == "met"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"faults": "bit-errors", "rates": Rates(ber=0)},
+        {"rates": Rates(0, 0, 0)},
+        {"rates": Rates(0, 0, 0), "protect": "correct"},
+        {"faults": "custom", "custom": [[], []]},
+    ],
+)
+def test_a_campaign_that_injects_nothing_meets_nothing(settings):
+    verdict = judge(run(Campaign(*CASE, **settings)), Requirement("1%", max_error=1))
+    assert verdict.answer == "undecided"
+    assert verdict.remedies[0].startswith("No fault was injected")
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "unused"),
+    [
+        ("campaign", (), ("--ber", 1e-4)),
+        ("campaign", (), ("--ber", 1e-3)),
+        ("campaign", (), ("--bit-fault", "stuck-at-0")),
+        ("campaign", (), ("--keep-far",)),
+        ("campaign", ("--faults", "bit-errors"), ("--drift", 0.1)),
+        ("campaign", ("--faults", "single-bit"), ("--stuck", 0.1)),
+        ("campaign", ("--faults", "single-bit"), ("--seed", 1)),
+        ("campaign", ("--faults", "single-weight"), ("--precision", "1%")),
+        ("campaign", ("--faults", "single-lane"), ("--no-condition-on-hit",)),
+        ("replay", ("--trial", 1), ("--ber", 1e-4)),
+        ("repair", ("--trial", 1), ("--ber", 1e-4)),
+        ("repair", (), ("--open", 0.2)),
+        ("compare", ("--faults", "single-bit", "--faults", "universal"), ("--ber", 1e-4)),
+        ("report", ("-o", "page.html", "--no-assess"), ("--family", "ecp5")),
+        ("report", ("-o", "page.html"), ("--clock", 12)),
+    ],
+)
+def test_an_option_that_would_not_act_is_refused(files, command, options, unused):
+    assert_refused(rbfhil(command, *files, *options, *unused), "Leave out", unused[0])
+
+
+@pytest.mark.parametrize(
+    "options", [("--precision", "200%"), ("--checkpoint", "keep.csv.old"), ("--on", "exact")]
+)
+def test_a_refused_campaign_leaves_an_earlier_list_as_it_was(files, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "keep.csv", "keep.csv.old":
+        (tmp_path / name).write_text("earlier")
+    command = "campaign", *files, "--faults", "single-weight", "--csv", "keep.csv"
+    assert_refused(rbfhil(*command, *options))
+    assert (tmp_path / "keep.csv").read_text() == "earlier"

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from scipy.stats import binomtest
 
-from rbfhil import Campaign, Requirement, assess, judge, replay_fault
+from rbfhil import Campaign, Network, Requirement, assess, judge, replay_fault
 
 CASE = random_case(5, inputs=1, outputs=2, groups=2, rows=6, most_copies=1)
 CAMPAIGN = Campaign(*CASE, lanes=1, seed=3)
@@ -111,3 +112,28 @@ def test_what_cannot_be_judged_is_refused_before_synthesis(files, monkeypatch):
     monkeypatch.setattr("rbfhil.assess", None)
     assert_refused(rbfhil("assess", *files, "--max-fit", 1), "--max-fit needs --upset-rate")
     assert_refused(rbfhil("assess", *files, *("--max-error", 1) * 3), "3 limits")
+
+
+def test_the_limit_on_the_error_says_what_is_critical(files):
+    def figures(*options):
+        return json.loads(rbfhil("assess", *files, "--injections", 500, *options, "--json").stdout)
+
+    limited = figures("--max-error", 0.001)
+    assert limited["classes"] == figures("--tolerance", 0.001)["classes"] != figures()["classes"]
+
+
+def test_faults_graded_by_a_wider_tolerance_cannot_meet_a_narrower_one(plain):
+    def answers(**limits):
+        findings = judge(plain[0], Requirement(**limits)).findings
+        return {each.answer for each in findings if each.limits == "max_critical"}
+
+    assert answers(max_critical=0.9) == answers(max_critical=0.9, max_error=1e9) == {"met"}
+    assert answers(max_critical=0.9, max_error=1e-9) == {"undecided"}
+    assert answers(max_critical=0, max_error=1e9) == {"undecided"}
+
+
+def test_a_class_without_sites_is_no_evidence():
+    stored = Network.load(Path(__file__).parents[1] / "released/490a6b4/net.json")
+    found = assess(Campaign(stored, [1.0], [24.0], lanes=1, bits=10), faults="memory")
+    assert found.classes["memory"].sites == 0
+    assert judge(found, Requirement("1%")).answer == "undecided"

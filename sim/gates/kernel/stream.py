@@ -65,6 +65,8 @@ class Bench(NamedTuple):
     patience: int
     tail: int
     time_limit: int
+    row_limit: int
+    rows_in_limit: int
 
 
 class Watch(NamedTuple):
@@ -166,6 +168,8 @@ def _listen(rows: Ints, bench: Bench, watch: Watch, cycle: int) -> None:
             if count < min(due, watch.words.shape[1]):
                 word = rows[OUTPUT_WORDS + machine % WORD_BITS, machine // WORD_BITS]
                 watch.words[machine, count] = word
+            if due - count > bench.rows_in_limit * bench.outputs and not count % bench.outputs:
+                watch.limit[machine] += bench.row_limit
             # The first word too many leaves time for an alarm. Further ones prolong nothing.
             if count <= due:
                 wait = bench.tail if count + 1 == due else bench.patience
