@@ -153,8 +153,8 @@ def test_verilator_finds_no_lint(tmp_path, options, fault_registers):
     core = export_core(network, tmp_path, fault_registers=fault_registers, **options)
     linted = run(["verilator", "--lint-only", "-Wall", core.verilog.name], tmp_path)
     assert linted.returncode == 0, linted.stdout
-    assert len(re.findall(r"^// - .+\n/\* verilator lint_off", core.verilog.read_text(), re.M)) == 3
-    assert core.verilog.read_text().count("lint_off") == 3
+    assert len(re.findall(r"^// - .+\n/\* verilator lint_off", core.verilog.read_text(), re.M)) == 4
+    assert core.verilog.read_text().count("lint_off") == 4
 
 
 @pytest.mark.slow
