@@ -11,7 +11,7 @@ from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
-from rbfhil.running.backends import On
+from rbfhil.running.backends import EXACT, On
 
 
 def _share(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -84,6 +84,10 @@ def command(
     if csv is not None:
         check_enumerated(campaign)
     campaign_options.refuse_unused(campaign.faults)
+    if not on.kind.bit_exact:
+        options.refuse_given(["bits", "max_rounding"], f"--on {on.backend} rounds to no words")
+    if on.kind is EXACT:
+        options.refuse_given(["tolerance"], "--on exact counts no critical answers")
     if requirement is not None:
         check_campaign(requirement, campaign, on.kind)
         campaign = requirement.applied_to(as_begun(campaign, checkpoint))

@@ -29,6 +29,8 @@ from rbfhil.running.backends import BACKENDS, EXACT, BackendKind, On, as_on, mod
 from rbfhil.running.campaigns import run
 from rbfhil.running.runner import Runner
 
+_WORST = "critical answers of the worst fault"
+
 
 def check_campaign(requirement: Requirement, campaign: Campaign, backend: BackendKind) -> None:
     """Raise unless this campaign on this back end can answer the requirement."""
@@ -60,7 +62,6 @@ def judge_campaign(
     assert tally is not None
     findings, terms = list(_errors(result, requirement)), []
     findings += (_average(result, tally, *each) for each in requirement.shares.items())
-    findings += _unasked_flags(result, tally, requirement)
     if (limit := requirement.shares.get("max_critical")) is not None:
         terms.append(f"An answer is critical when {critical_in_words(campaign)}.")
         if not result.is_sampled and campaign.possible_trials > 1:
@@ -79,6 +80,8 @@ def judge_campaign(
         terms.append(protection_in_words(campaign))
     elif limits and campaign.kind.is_single and backend.bit_exact:
         terms.append(_bound_in_words(campaign, limits))
+    if requirement.max_flagged is None and tally.flagged.any():
+        findings = [_with_flags(each, result, tally) for each in findings]
     if campaign.injects_nothing:
         findings = [each.unproven(NO_EVIDENCE) for each in findings]
     return Verdict(tuple(findings), (_tried(result),), tuple(terms))
@@ -90,25 +93,20 @@ def _with_tolerance(result: Result, requirement: Requirement, on: On, progress: 
     return result if campaign is result.campaign else run(campaign, on, progress=progress)
 
 
-def _unasked_flags(result: Result, tally: Tally, requirement: Requirement) -> list[Finding]:
-    """Until the user accepts flagged answers, each might be as bad as a critical one."""
-    if requirement.max_flagged is not None or not result.campaign.protection.announces:
-        return []
-    limit = requirement.shares.get("max_critical", 0.0)
-    flagged = _average(result, tally, "max_flagged", limit)
-    if not flagged.value:
-        return []
-    value, low, high, figure = flagged.value, 0.0, flagged.high, "flagged answers that are wrong"
-    if requirement.max_critical is not None:
-        critical = _average(result, tally, "max_critical", limit)
-        value, low, high = value + critical.value, critical.low, min(1.0, high + critical.high)
-        figure = "critical answers, if the flagged ones count"
-    return [
-        Finding(flagged.faults, "max_flagged", figure, limit, value, low, high).decided_by(
-            f"The core flags {percent(flagged.value)} of its answers, and any of them may be "
-            f"wrong. Say with {argument('max_flagged')} what share it may flag."
-        )
-    ]
+def _with_flags(finding: Finding, result: Result, tally: Tally) -> Finding:
+    """Until the user accepts flagged answers, each of them might be wrong by any amount."""
+    flagged = _average(result, tally, "max_flagged", 0)
+    remedy = (
+        f"The core flags {percent(flagged.value)} of its answers, and any of them may be wrong. "
+        f"Say with {argument('max_flagged')} what share it may flag."
+    )
+    if finding.limits == "max_error":
+        return finding.unproven(remedy)
+    # All the flagged answers might be those of the worst fault.
+    more = (
+        tally.flagged.sum() / result.campaign.samples if finding.figure == _WORST else flagged.high
+    )
+    return replace(finding, high=min(1.0, finding.high + float(more))).decided_by(remedy)
 
 
 def _bound_in_words(campaign: Campaign, limits: tuple[float, ...]) -> str:
@@ -163,7 +161,7 @@ def _worst(
     where = _trial_in_words(campaign, trial) if share else ""
     if beyond:
         where += f"; in all, {beyond:,} of {counted(result.trials, 'trial')} went beyond the limit"
-    figure, high = "critical answers of the worst fault", 1.0 if result.is_partial else share
+    figure, high = _WORST, 1.0 if result.is_partial else share
     finding = Finding(campaign.faults, "max_critical", figure, limit, share, share, high, where)
     return finding.decided_by(_the_rest(result))
 

@@ -171,7 +171,7 @@ def load_result(path: StrPath) -> SavedResult:
     data = document.data
     return SavedResult(
         document.result.model_dump(exclude_unset=True),
-        Network(**document.network.fields()),
+        document.network.built(Network),
         document.settings,
         document.versions,
         document.every_trial,

@@ -1,9 +1,10 @@
 """The network file: JSON that a person can read and another program can write."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,6 +15,7 @@ from rbfhil.model.support.limits import LIMITS
 from rbfhil.model.support.schema import Schema, parse_json
 from rbfhil.model.support.types import Floats, Ints
 
+_Built = TypeVar("_Built")
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -54,6 +56,7 @@ class NetworkDocument(Schema):
     outputs: list[_Output]
     groups: list[_Group]
     classes: list[str] | None = None
+    original: "NetworkDocument | None" = None
 
     @model_validator(mode="after")
     def _groups_match_columns(self) -> Self:
@@ -65,8 +68,11 @@ class NetworkDocument(Schema):
                 )
         return self
 
-    def fields(self) -> dict[str, Any]:
-        """The arguments of the `Network` that it describes."""
+    def built(self, network: Callable[..., _Built]) -> _Built:
+        """What it describes. `network` is the class `Network`, which imports this module."""
+        return network(**self._fields(), original=self.original and self.original.built(network))
+
+    def _fields(self) -> dict[str, Any]:
         return {
             "inputs": tuple(Input(**column.model_dump()) for column in self.inputs),
             "outputs": tuple(
@@ -90,6 +96,7 @@ def network_document(
     bias: Floats,
     copies: Ints,
     classes: tuple[str, ...] | None,
+    original: dict[str, Any] | None,
 ) -> dict[str, Any]:
     """The contents of the file of a `Network` with these fields."""
 
@@ -109,6 +116,7 @@ def network_document(
             {"center": center, "gamma": gamma, "weights": weights, "copies": copies}
             for center, gamma, weights, copies in zip(*(a.tolist() for a in groups), strict=True)
         ],
+        **({} if original is None else {"original": original}),
     }
 
 

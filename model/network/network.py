@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class Network:
         classes: The labels of a classifier, whose outputs all carry the class column's name. It
             has one output for each class, and the largest wins; or two classes and one output,
             which picks the second class when positive.
+        original: Of a repaired network, which suits one damaged device: the sound network whose
+            answers it restores. A further repair is held to those.
 
     Example:
         >>> columns = [Input("volts", offset=0, scale=1, min=-2, max=2)], [Output("amps")]
@@ -58,6 +60,7 @@ class Network:
     bias: Floats
     copies: Ints
     classes: tuple[str, ...] | None = None
+    original: Network | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         groups, inputs, outputs = len(self.gammas), len(self.inputs), len(self.outputs)
@@ -86,6 +89,9 @@ class Network:
             check_limit(what, count)
         if self.classes is not None and len(self.classes) != max(outputs, 2):
             raise InputError(f"{len(self.classes)} classes do not go with {outputs} output(s).")
+        original = self.original or self
+        if (len(original.inputs), len(original.outputs)) != (inputs, outputs):
+            raise InputError("The original network has other inputs or outputs.")
 
     @property
     def groups(self) -> int:
@@ -166,7 +172,9 @@ class Network:
         """The contents of the network's file."""
         from rbfhil.model.network.file import network_document
 
-        return network_document(**vars(self))
+        return network_document(
+            **vars(self) | {"original": self.original and self.original.to_dict()}
+        )
 
     def save(self, path: StrPath) -> None:
         """Write the network to `path` as JSON. If that fails, an earlier file stays as it was."""
@@ -179,9 +187,9 @@ class Network:
         """The network in the file `path`."""
         from rbfhil.model.network.file import read_document
 
-        fields = read_document(path).fields()
+        document = read_document(path)
         try:
-            return Network(**fields)
+            return document.built(Network)
         except InputError as error:
             raise InputError(f"{path} is not a usable network file: {error}") from None
 

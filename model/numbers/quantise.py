@@ -31,6 +31,7 @@ _INPUT_MARGIN = 2.0
 #: Output words reach this many of the targets' deviations, however small the weights are.
 _TARGET_ROOM = 8.0
 _PROBES = 24
+_VALUES_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,13 @@ class Quantised:
 
     def decode_outputs(self, words: Ints) -> Floats:
         return self.output_offsets + self.output_steps * words
+
+    def answers(self, z: Floats) -> Floats:
+        """The fault-free outputs for scaled inputs, which are held to their words as a core does."""
+        one, step = self.format.one, max(1, _VALUES_AT_ONCE // self.sites.units)
+        words = np.rint(z / self.input_step).clip(-one, one).astype(np.int64)
+        parts = [self.infer(words[start : start + step])[0] for start in range(0, len(z), step)]
+        return self.decode_outputs(np.concatenate(parts))
 
     def infer(self, z: Ints, faults: FaultWords | None = None) -> tuple[Ints, int]:
         """The NumPy reference's output words and count of saturations."""
@@ -255,6 +263,5 @@ def _rounding(quantised: Quantised, z: Floats) -> tuple[Floats, Floats, Floats]:
     network = quantised.network
     sums = network.hidden(z) @ network.weights + network.bias
     wanted = network.output_offsets + network.output_scales * sums
-    words, _ = quantised.infer(np.rint(z / quantised.input_step).astype(np.int64))
-    error = np.sqrt(((quantised.decode_outputs(words) - wanted) ** 2).mean(axis=0))
+    error = np.sqrt(((quantised.answers(z) - wanted) ** 2).mean(axis=0))
     return error, wanted.std(axis=0), np.abs(wanted - quantised.output_offsets).max(axis=0)

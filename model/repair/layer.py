@@ -115,6 +115,7 @@ class Coding:
         network = self.network
         group = network.unit_groups
         units: dict[str, Any] = {"centers": network.centers[group], "gammas": network.gammas[group]}
+        units["original"] = network.original or network
         return [
             replace(network, **units, weights=weights, bias=bias, copies=np.ones_like(group))
             for weights, bias in zip(*self._real(values), strict=True)

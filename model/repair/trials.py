@@ -1,6 +1,8 @@
 """Repairing the trials of a campaign, and scoring them afterwards."""
 
 from collections.abc import Iterator, Sized
+from functools import cached_property
+from sys import float_info
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import Answers, Backend, Tally, score
+from rbfhil.model.numbers.quantise import quantise
 from rbfhil.model.repair.devices import coding_on, device_on, sound_device
 from rbfhil.model.repair.layer import Layer
 from rbfhil.model.repair.lessons import lessons_of
@@ -38,15 +41,31 @@ class Bench:
         self.sound_device = sound_device(backend, campaign, rows)
         #: These two are words, shaped (outputs, rows).
         self.sound = coding.run(self.sound_device, coding.present(1))[0]
-        y, scaled = campaign.y[rows.start : rows.stop], coding.scaled
-        self.targets = np.ascontiguousarray(coding.rounded((y - scaled.offsets) / scaled.steps).T)
+        self.targets = self._as_words(campaign.y[rows.start : rows.stop])
+
+    def _as_words(self, values: Floats) -> Floats:
+        scaled = self.coding.scaled
+        return np.ascontiguousarray(self.coding.rounded((values - scaled.offsets) / scaled.steps).T)
+
+    @cached_property
+    def _restored(self) -> Floats:
+        """What a repair should restore. A repaired network's own answers suit only its device."""
+        campaign, original = self._campaign, self._campaign.network.original
+        if original is None:
+            return self.sound
+        x = campaign.x[self._rows.start : self._rows.stop]
+        if self.coding.quantised is None:
+            return self._as_words(original.predict(x))
+        words = quantise(original, campaign.bits, max_rounding=float_info.max)
+        return self._as_words(words.answers(original.scale_inputs(x)))
 
     def rows_on(self, trials: Ints) -> Rows:
-        return Rows(device_on(self._backend, self._campaign, trials, self._rows), self.sound)
+        return Rows(device_on(self._backend, self._campaign, trials, self._rows), self._restored)
 
     def outputs(self, trials: Ints, layer: Layer) -> NDArray[Any]:
         """As a back end gives them, shaped (trials, rows, outputs)."""
-        return self._as_given(self.coding.run(self.rows_on(trials).device, layer))
+        device = device_on(self._backend, self._campaign, trials, self._rows)
+        return self._as_given(self.coding.run(device, layer))
 
     def tally(self, trials: Ints, layer: Layer) -> Tally:
         return self._scored(trials, self.outputs(trials, layer), layer)

@@ -242,3 +242,23 @@ def test_poor_rows_still_mend_a_device_across_its_range(tuned, flaw):
     fault = Fault("unit", "stuck", 2, value=-1)
     scores = repair(damaged(tuned, fault, rows=tuple(BAD_ROWS[flaw](x, y))), test=(x, y)).test
     assert scores.after.mse < scores.before.mse / 20
+
+
+@pytest.mark.parametrize("on", ["fixed", "float"])
+def test_a_repaired_device_is_held_to_the_original_network_when_it_is_repaired_again(
+    tuned, tmp_path, on
+):
+    test = sine_test_set()
+    first = repair(damaged(tuned, Fault("unit", "stuck", 2, value=-1)), on=on, test=test)
+    first.network.save(tmp_path / "net.json")
+    mended, corner = Network.load(tmp_path / "net.json"), tuple(each[:8] for each in ROWS)
+    further = Fault("unit", "stuck", 11, value=1)
+
+    same, more = (
+        repair(damaged(mended, *first.faults, *faults, rows=corner), on=on, test=test)
+        for faults in ([], [further])
+    )
+
+    assert same.test.after.mse < 1.5 * first.test.after.mse
+    assert more.test.after.mse < more.test.before.mse / 10
+    assert more.network.original.to_dict() == tuned.to_dict()

@@ -10,7 +10,7 @@ from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from scipy.stats import binomtest
 
-from rbfhil import Campaign, InputError, On, Rates, Requirement, judge, replay, run
+from rbfhil import Campaign, Fault, InputError, On, Rates, Requirement, judge, replay, run
 from rbfhil.requirements.verdict import Finding
 
 CASE = random_case(3, inputs=2, outputs=2, groups=4, rows=20)
@@ -222,6 +222,15 @@ def test_a_flag_cannot_stand_in_for_a_limit_on_the_error_but_a_correction_can():
     assert answer(detected, max_error=1, max_flagged=1) == answer(corrected, max_error=0) == "met"
 
 
+def test_one_fault_that_is_flagged_throughout_does_not_hide_in_an_average():
+    trials = [[Fault("weight", "flip", bit=15)], *[[]] * 199]
+    result = run(replace(FLIPS, faults="custom", custom=trials, protect="detect"))
+    assert 0 < result.outcomes["flagged"].value < 0.01
+    for limits in {"max_critical": "1%"}, {"max_critical": "100%", "max_error": 1}:
+        assert answer(result, **limits) == "undecided"
+        assert answer(result, **limits, max_flagged="1%") == "met"
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -244,6 +253,8 @@ def test_a_campaign_that_injects_nothing_meets_nothing(settings):
         ("campaign", (), ("--ber", 1e-3)),
         ("campaign", (), ("--bit-fault", "stuck-at-0")),
         ("campaign", (), ("--keep-far",)),
+        ("campaign", ("--on", "float"), ("--bits", 12)),
+        ("campaign", ("--on", "exact"), ("--tolerance", 1)),
         ("campaign", ("--faults", "bit-errors"), ("--drift", 0.1)),
         ("campaign", ("--faults", "single-bit"), ("--stuck", 0.1)),
         ("campaign", ("--faults", "single-bit"), ("--seed", 1)),
