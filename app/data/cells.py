@@ -16,6 +16,9 @@ MISSING_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 
 #: Text that opens as a number does is a slip, a date or an id.
 NOT_A_WORD = "^([-+\N{MINUS SIGN}]?[.,]?\\d|[-+]?(?i:inf)$)"
+#: The words that label summaries. Those of TOTAL seldom label anything else.
+TOTAL = r"(grand |sub)?(totals?|sum|mean|average)"
+STATISTIC = rf"({TOTAL}|avg|median|m(in|ax)(imum)?|count|std(ev)?|variance)"
 
 _GROUP_SEPARATORS = {".": r"[,'\u2019\s]", ",": r"[.'\u2019\s]"}
 

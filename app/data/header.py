@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rbfhil.data.cells import is_word
-from rbfhil.data.shapes import CODE, COMMENT, GAP, NUMBER, WORD, Pattern, Row
+from rbfhil.data.shapes import CODE, GAP, MARK, NUMBER, WORD, Pattern, Row
 from rbfhil.data.wording import listed, option
 from rbfhil.model.network.names import name_key
 from rbfhil.model.support.errors import InputError
@@ -51,7 +51,7 @@ def names_in(row: Row, pattern: Pattern) -> list[str]:
     if pattern.spaced and len(names) > len(pattern.shape) and names[0].endswith(":"):
         del names[0]
     if names and name_key(names[0]) not in pattern.keys:  # "% fat" may be a name as it stands
-        names[0] = re.sub(COMMENT, "", names[0]) or names[0]
+        names[0] = re.sub(MARK, "", names[0]) or names[0]
     return names
 
 
@@ -75,7 +75,8 @@ def _with_remarks(rows: Sequence[Row], pattern: Pattern, misquoted: Collection[i
     def is_remark(row: Row) -> bool:
         marked = pattern.spaced and re.fullmatch(r"\W+", row.cells[0])
         spare = openings[row.cells[0]] > 1 or len(row.shape) != len(pattern.shape)
-        return bool(marked and spare) or row.number in misquoted
+        misplaced = 0 in pattern.measured and re.match(MARK, row.cells[0])
+        return bool((marked and spare) or misplaced) or row.number in misquoted
 
     return [replace(row, is_comment=True) if is_remark(row) else row for row in rows]
 

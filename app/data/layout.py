@@ -1,8 +1,10 @@
 """Where a sheet's table starts: at the run of rows whose shape holds the most numbers."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from rbfhil.data.cells import STATISTIC, is_word
 from rbfhil.data.header import find_header, names_in, refuse_doubtful
 from rbfhil.data.shapes import NUMBER, Pattern, Row, main_shape, mentions
 from rbfhil.data.sheet import Sheet
@@ -60,9 +62,16 @@ def _main_run(head: Sequence[Row], spaced: bool, keys: Collection[str]) -> tuple
         at -= 1
     # A shorter run above is the table if the expected names stand over it alone.
     upper = [row.number for row in plain[:at] if pattern.is_tabular(row)]
-    named = [r.number for r in head if r.number < plain[at].number and mentions(r.cells, keys)]
-    if len(upper) > 1 and named and named[-1] < upper[0]:
+    named = [row for row in head if mentions(row.cells, keys)]
+    over = [row.number for row in named if row.number < plain[at].number]
+    if len(upper) > 1 and over and over[-1] < upper[0]:
         return _main_run([row for row in head if row.number <= upper[-1]], spaced, keys)
+    # So is one below, if the longer run opens with labels as a list of settings does.
+    if named and not over and NUMBER not in named[-1].shape and is_word(plain[at].cells[0]):
+        lower = [row for row in plain if row.number > named[-1].number and NUMBER in row.shape]
+        is_summary = any(re.fullmatch(STATISTIC, row.cells[0], re.IGNORECASE) for row in lower[:1])
+        if len(lower) > 1 and lower[0].shape.count(NUMBER) > 1 and not is_summary:
+            return _main_run([row for row in head if row.number >= named[-1].number], spaced, keys)
     return pattern, plain[at]
 
 

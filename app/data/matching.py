@@ -58,7 +58,9 @@ def read_inputs_in_place(
 def _read(
     path: StrPath, network: Network, outputs: Sequence[Output], options: ReadOptions, keep_far: bool
 ) -> tuple[Floats, Floats, Table, Mask]:
-    table = read_table(path, options, [each.name for each in network.inputs + network.outputs])
+    names = [each.name for each in network.inputs + network.outputs]
+    labels = [source.category for source in network.inputs if source.category]
+    table = read_table(path, options, names, [*labels, *(network.classes or ())])
     columns = _match(table, network, bool(outputs))
     values = {}
     for name, column in columns.items():

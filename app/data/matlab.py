@@ -68,11 +68,14 @@ def _array(value: Any) -> NDArray[Any]:
 
 
 def _joined(structs: dict[str, Fields]) -> list[str]:
-    """The outermost structs, if they make one table. Those within them hold settings."""
+    """The outermost structs, if they make one table and no struct beside them holds another."""
     depth = min((name.count(".") for name in structs), default=0)
     outermost = [name for name in structs if name.count(".") == depth]
-    names = [name for struct in outermost for name in structs[struct]]
-    lengths = {len(array) for struct in outermost for array in structs[struct].values()}
-    if len(outermost) > 1 and (len(set(names)) < len(names) or len(lengths) > 1):
-        raise InputError(f"It has data in {listed(outermost)}. Choose one with {option('sheet')}.")
-    return outermost
+    fields = {field for name in outermost for field in structs[name]}
+    # Deeper ones hold settings, unless they share a field's name.
+    beside = (name for name in structs if not name.startswith(tuple(f"{o}." for o in outermost)))
+    tables = [name for name in beside if fields & structs[name].keys()]
+    lengths = [len(array) for name in tables for array in structs[name].values()]
+    if len(tables) > 1 and (len(fields) < len(lengths) or len(set(lengths)) > 1):
+        raise InputError(f"It has data in {listed(tables)}. Choose one with {option('sheet')}.")
+    return tables

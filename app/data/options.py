@@ -46,8 +46,10 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
         object.__setattr__(self, "skip_rows", whole_number("skip_rows", self.skip_rows))
-        marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
-        object.__setattr__(self, "missing", tuple(str(mark).strip() for mark in marks))
+        for name in ("categorical", "missing"):
+            given = getattr(self, name)
+            values = [given] if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(str(value).strip() for value in values))
 
 
 AUTOMATIC = ReadOptions()

@@ -16,6 +16,7 @@ from rbfhil.data.matlab import read_matlab
 from rbfhil.data.options import ReadOptions
 from rbfhil.data.parquet import read_parquet
 from rbfhil.data.sheet import HEAD_ROWS, Sheet, check_columns
+from rbfhil.data.summaries import without_summaries
 from rbfhil.data.table import Column, Table, unnamed
 from rbfhil.data.tabulating import sheet_table
 from rbfhil.data.text import decoded, read_text
@@ -48,12 +49,17 @@ _MARKUP = {
 }
 
 
-def read_table(path: StrPath, options: ReadOptions, expected: Sequence[str]) -> Table:
-    """The form is told from the contents. `expected` are names that help to find the header."""
+def read_table(
+    path: StrPath,
+    options: ReadOptions,
+    expected: Sequence[str],
+    labels: Sequence[str] | None = None,
+) -> Table:
+    """`expected` are names that help to find the header, and `labels` those of a network."""
     keys = set(map(name_key, expected))
     source = _read_source(Path(path), options, keys)
     if isinstance(source, Sheet):
-        table = sheet_table(source, options, keys)
+        table = without_summaries(sheet_table(source, options, keys), options, labels)
     elif options.grid:
         raise InputError(f"Only text files and workbooks are read with {option('grid')}.")
     else:

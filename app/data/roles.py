@@ -36,13 +36,17 @@ def holds_numbers(column: Column) -> bool:
     return mostly(numbers, words) or mostly(numbers.unique(), words.unique())
 
 
+def are_dates(words: pl.Series, numbers: pl.Series) -> bool:
+    """Whether most of a column's cells are dates or times."""
+    return 2 * words.head(1000).str.contains(_DATE).sum() > min(len(words) + numbers.count(), 1000)
+
+
 def reason_to_ignore(column: Column) -> str | None:
     """Why a column cannot be meant as an input, if so."""
     rows, words = len(column.numbers), column.strays()
     if not column.numbers.is_not_nan().any() and not len(words):
         return "it is empty"
-    filled = len(words) + column.numbers.count()
-    if 2 * words.head(1000).str.contains(_DATE).sum() > min(filled, 1000):
+    if are_dates(words, column.numbers):
         return "it holds dates or times"
     if column.is_index or (_ID_NAME.fullmatch(column.name) and counts_rows(column)):
         return "it identifies the rows (another name would keep it)"

@@ -9,9 +9,9 @@ import polars as pl
 from rbfhil.data.cells import MISSING_NUMBER, is_word, plain_number
 from rbfhil.data.layout import Layout
 from rbfhil.data.options import ReadOptions
-from rbfhil.data.shapes import CODE, COMMENT, NUMBER, mentions
+from rbfhil.data.shapes import COMMENT, MARK, mentions, takes_marks
 from rbfhil.data.sheet import Sheet
-from rbfhil.data.verdicts import STATISTIC, judged, margin
+from rbfhil.data.verdicts import judged, margin
 from rbfhil.data.wording import option, quoted, rows_named
 from rbfhil.model.support.errors import InputError
 
@@ -29,17 +29,15 @@ def data_rows(
     """The columns `row`, `number i` and `word i`, with i from 0."""
     frame, marks = _parse(sheet, layout, decimal), [str(mark) for mark in options.missing]
     judge = partial(judged, frame=frame, layout=layout, decimal=decimal, marks=marks)
+    comments = _comments(frame, layout, judge).implode()
+    frame = frame.with_columns(aside=pl.col("repeats") | pl.col("row").is_in(comments))
     last, below = _find_end(frame, judge)
     table = frame.head(frame["row"].search_sorted(last, "right"))
     odd = judge(_odd_rows(table, layout))
     _refuse_second_table(sheet, layout, table, odd["row"].filter(odd["title"]), below)
     _refuse_misquoted(sheet, layout, table)
-    foreign = pl.concat([odd["row"].filter(odd["foreign"]), _subtotals(table, layout)]).sort()
-    if len(foreign) and not options.drop_missing:
-        raise InputError(
-            f"The table's shape is broken in {rows_named(foreign.to_numpy())}, as by summaries. "
-            f"Correct that, or leave such rows out with {option(drop_missing=True)}."
-        )
+    if len(foreign := odd["row"].filter(odd["foreign"])) and not options.drop_missing:
+        raise interrupted(foreign)
     aside = table["aside"] | table["row"].is_in(foreign.implode())
     skipped = {
         "above": [row.number for row in layout.above],
@@ -58,6 +56,13 @@ def two_tables(cause: str, skip: int | None) -> InputError:
     return InputError(f"It seems to hold two tables: {cause}. Keep one in the file{other}.")
 
 
+def interrupted(rows: pl.Series, other_remedy: str = "") -> InputError:
+    return InputError(
+        f"The data is interrupted in {rows_named(rows.to_numpy())}, as by summaries. Correct that, "
+        f"or leave such rows out with {option(drop_missing=True)}.{other_remedy}"
+    )
+
+
 def _parse(sheet: Sheet, layout: Layout, decimal: str | None) -> pl.DataFrame:
     """In one pass: each cell as a number or a word, and what tells data from other rows."""
     cells, width = [pl.col(name) for name in sheet.cells.collect_schema()], len(layout.names)
@@ -65,9 +70,6 @@ def _parse(sheet: Sheet, layout: Layout, decimal: str | None) -> pl.DataFrame:
     header = layout.header.cells if layout.header else ()
     same = [cell.eq_missing(name) for cell, name in zip(cells, header, strict=False) if name]
     words = (pl.when(pl.col(f"number {i}").is_null()).then(cell) for i, cell in enumerate(inside))
-    # A full row with numbers is data, even if it opens with the category "%".
-    comment = pl.col("word 0").cast(pl.String).str.contains(COMMENT).fill_null(False)
-    comment &= ~(pl.col("has_numbers") & (pl.col("filled") == width) & pl.lit(not sheet.spaced))
     return (
         sheet.cells.with_row_index("row", 1)
         .filter(pl.col("row") >= layout.start)
@@ -83,8 +85,20 @@ def _parse(sheet: Sheet, layout: Layout, decimal: str | None) -> pl.DataFrame:
         )
         .filter((pl.col("filled") > 0) | pl.col("overlong"))
         .collect(engine="streaming")
-        .with_columns(aside=comment | pl.col("repeats"), gap=pl.col("row").diff().fill_null(1) > 1)
+        .with_columns(gap=pl.col("row").diff().fill_null(1) > 1)
     )
+
+
+def _comments(frame: pl.DataFrame, layout: Layout, judge: Judge) -> pl.Series:
+    """The rows that open with a mark and lack the table's shape."""
+    width, label = len(layout.names), pl.col("word 0").cast(pl.String)
+    fits = (pl.col("filled") == width) & pl.col("has_numbers")
+    if layout.pattern.spaced:
+        numbers = pl.sum_horizontal(pl.col(r"^number \d+$").is_not_null())
+        fits &= (numbers == width - 1) & ~pl.col("overlong") & takes_marks(layout.pattern.shape)
+    marked = frame.lazy().filter(label.str.contains(MARK) & ~fits).collect(engine="streaming")
+    flags = judge(marked.filter(~label.str.contains(COMMENT))).filter(~pl.col("wordy"))["row"]
+    return marked["row"].filter(~marked["row"].is_in(flags.implode()))
 
 
 def _find_end(frame: pl.DataFrame, judge: Judge) -> tuple[int, pl.DataFrame]:
@@ -119,18 +133,6 @@ def _odd_rows(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     indented = (pl.col(f"^(number|word) {i}$").is_not_null() for i in range(margin(layout)))
     sieve = pl.any_horizontal(pl.any_horizontal(False, *texts) & ~numbers, *indented)
     return table.lazy().filter(sieve & ~pl.col("aside")).collect(engine="streaming")
-
-
-def _subtotals(table: pl.DataFrame, layout: Layout) -> pl.Series:
-    """The rows that open with a word such as Total where the others have numbers, dates or ids."""
-    at = margin(layout)
-    labels = table[f"word {at}"]
-    if layout.pattern.shape[at] not in (NUMBER, CODE) or not labels.count():
-        return table["row"].clear()
-    named = pl.col(labels.name).cast(pl.String).str.contains(f"{STATISTIC}:?$") & ~pl.col("aside")
-    rows = table.lazy().filter(named).select("row").collect(engine="streaming").to_series()
-    are_categories = len(rows) and 2 * (labels.n_unique() + labels.null_count()) < len(table)
-    return rows.clear() if are_categories else rows
 
 
 def _refuse_second_table(

@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import dropwhile
 
 from rbfhil.data.cells import is_gap, is_word, numeric
 from rbfhil.model.network.names import name_key
 
 #: The first cell of a comment. #1, #ff0000 and #N/A are none.
-COMMENT = r"^(#+|%|!|//)(\s+|$)"
+COMMENT = r"^(#+|%|//)(\s+|$)"
+#: That of what may be one. "!" often flags a reading, so it opens a comment only before prose.
+MARK = rf"{COMMENT}|^!(\s+|$)"
 #: A row's shape has one of these for each cell. A code is text with a digit, such as a date.
 NUMBER, CODE, WORD, GAP = "ncw-"
 #: Written for "no unit", or as a rule below the header.
@@ -39,10 +42,25 @@ def shaped(rows: Sequence[Sequence[str]], first: int, spaced: bool) -> list[Row]
     for number, row in enumerate(rows, first):
         if end := max((at for at, cell in enumerate(row, 1) if cell), default=0):
             shape = "".join(kinds[cell] for cell in row[:end])
-            is_category = row[0] in ("%", "!") and not spaced and NUMBER in shape
+            is_category = row[0] == "%" and not spaced and NUMBER in shape
             is_comment = bool(re.match(COMMENT, row[0])) and not is_category
             found.append(Row(number, row, shape, is_comment))
-    return found
+    return _with_marks_as_labels(found, spaced) if found else []
+
+
+def _with_marks_as_labels(rows: list[Row], spaced: bool) -> list[Row]:
+    """A table's top rows may be commented out, but not by a label that it has further down."""
+    shape = main_shape([row for row in rows if not row.is_comment] or rows)
+    if NUMBER not in shape or (spaced and not takes_marks(shape)):
+        return rows
+    body = dropwhile(lambda row: row.is_comment, (row for row in rows if row.shape == shape))
+    data = {(row.cells[0], shape) for row in body}
+    return [replace(r, is_comment=False) if (r.cells[0], r.shape) in data else r for r in rows]
+
+
+def takes_marks(shape: str) -> bool:
+    """Whether a row of this shape, split by spaces, can be told from a comment by its numbers."""
+    return shape.rstrip(NUMBER) == WORD != shape
 
 
 def main_shape(rows: Iterable[Row]) -> str:
@@ -53,7 +71,7 @@ def main_shape(rows: Iterable[Row]) -> str:
 
 def mentions(cells: Iterable[str], keys: Collection[str]) -> bool:
     """Whether a cell is one of the names `keys`, with or without a comment's mark."""
-    return any(name_key(name) in keys for c in cells for name in (c, re.sub(COMMENT, "", c)))
+    return any(name_key(name) in keys for c in cells for name in (c, re.sub(MARK, "", c)))
 
 
 @dataclass(frozen=True)

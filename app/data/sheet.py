@@ -29,7 +29,7 @@ class Sheet:
     width: int
     #: The rows with a quote that is not closed properly. They are split as if they had none.
     misquoted: Collection[int] = ()
-    #: How many rows without numbers stand at the top. They do not count towards HEAD_ROWS.
+    #: How many rows stand above the table's first numbers. They do not count towards HEAD_ROWS.
     preamble: int = 0
 
     @property

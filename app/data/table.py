@@ -51,6 +51,10 @@ class Column:
         kept = replace(self, numbers=self.numbers.set(gap, None), words=words.set(gap, None))
         return replace(kept, read_text=lambda: self.text().set(gap, None))
 
+    def only(self, kept: Mask) -> "Column":
+        part = replace(self, numbers=self.numbers.filter(kept), words=self.words.filter(kept))
+        return replace(part, read_text=lambda: self.text().filter(kept))
+
     def text(self) -> pl.Series:
         return self.read_text() if self.numbers.count() else self.words.cast(pl.String)
 
@@ -86,6 +90,12 @@ class Table:
         if column := self.named(wanted):
             return column
         raise self.lacks([wanted])
+
+    def without_rows(self, numbers: Sequence[int]) -> "Table":
+        kept = ~np.isin(self.rows, numbers)
+        return replace(
+            self, columns=tuple(c.only(kept) for c in self.columns), rows=self.rows[kept]
+        )
 
     def lacks(self, names: Sequence[str]) -> InputError:
         present = f"Its columns are {listed([column.name for column in self.columns])}."

@@ -13,7 +13,7 @@ from typing import IO
 
 import chardet
 
-from rbfhil.data.cells import numeric
+from rbfhil.data.cells import is_word, numeric
 from rbfhil.data.options import ReadOptions
 from rbfhil.data.shapes import COMMENT, mentions
 from rbfhil.data.sheet import HEAD_ROWS, SEPARATOR, Sheet, joined, make_sheet
@@ -54,16 +54,26 @@ def read_text(stream: IO[str], options: ReadOptions, keys: Collection[str]) -> S
     lines = chain([stream.readline().removeprefix("\N{BYTE ORDER MARK}")], stream)
     blanks = ["\n" for _ in islice(lines, options.skip_rows)]
     top = list(islice(lines, _LONGEST_PREAMBLE))
-    head = top[: (preamble := _preamble(top)) + HEAD_ROWS]
+    head = top[: (preamble := _preamble(top, keys)) + HEAD_ROWS]
     delimiter, misquoted = options.delimiter or _find_delimiter(head, keys), set[int]()
     sheet = make_sheet(_split(chain(blanks, top, lines), delimiter, misquoted), delimiter)
     return replace(sheet, misquoted=misquoted, preamble=preamble)
 
 
-def _preamble(lines: list[str]) -> int:
-    """How many lines stand above the first two in succession that hold numbers."""
-    numbers = (re.search(_FREE_NUMBER, line) and not re.match(COMMENT, line) for line in lines)
-    return next((at for at, pair in enumerate(pairwise(numbers)) if all(pair)), 0)
+def _preamble(lines: list[str], keys: Collection[str]) -> int:
+    """How many lines stand above the first two in succession with numbers, below any names."""
+    named = next((at for at, line in enumerate(lines) if keys and _is_header(line, keys)), 0)
+    numbers = (re.search(_FREE_NUMBER, x) and not re.match(COMMENT, x) for x in lines[named:])
+    found = next((at for at, pair in enumerate(pairwise(numbers), named) if all(pair)), None)
+    return _preamble(lines, ()) if found is None and named else found or 0
+
+
+def _is_header(line: str, keys: Collection[str]) -> bool:
+    """Whether some delimiter splits a line into words alone, with one of `keys` among them."""
+    splits = (_sniffed_cells(line, d) for d in _DELIMITERS if d in line)
+    return is_word(line) and any(
+        all(map(is_word, filter(None, cells))) and mentions(cells, keys) for cells in splits
+    )
 
 
 def _split(lines: Iterator[str], delimiter: str, misquoted: set[int]) -> Iterator[str]:

@@ -60,13 +60,13 @@ def read_training_data(
         >>> train(data.x, data.y, units=4, inputs=data.inputs, outputs=data.outputs).inputs[0].name
         'angle'
     """
-    targets, ignore, categorical = map(_as_list, (targets, ignore, options.categorical))
+    targets, ignore = _as_list(targets), _as_list(ignore)
     if not targets:
         raise InputError("`targets` names no column to predict.")
     with naming(path):
         table = read_table(path, options, [n for n in targets if not n.strip().isdecimal()])
         outputs = [table.find(name) for name in targets]
-        literal = {table.find(name) for name in categorical}
+        literal = {table.find(name) for name in options.categorical}
         literal |= {column for column in table.columns if column.is_nominal}
         inputs = _input_columns(table, outputs, {table.find(name) for name in ignore}, literal)
 

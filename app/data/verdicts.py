@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from rbfhil.data.cells import MISSING_NUMBER, NOT_A_WORD, number
+from rbfhil.data.cells import MISSING_NUMBER, NOT_A_WORD, STATISTIC, TOTAL, number
 from rbfhil.data.layout import Layout
 from rbfhil.data.shapes import CODE, GAP, NUMBER
 
-_TOTAL = r"(grand |sub)?(totals?|sum|mean|average)"
-#: The labels of summaries.
-STATISTIC = rf"(?i)^({_TOTAL}|avg|median|m(in|ax)(imum)?|count|std(ev)?|variance)"
 _CELLS_AT_ONCE = 100_000
 #: More labelled rows than this, straight on from the table, are data whose ids have changed style.
 _MOST_SUMMARIES = 20
@@ -39,6 +36,7 @@ def judged(
     total: It opens with a label that no reading has, such as Total or Mean.
     labelled: It opens with a word that no other row with numbers opens with.
     tabular: It could be a row of some other table.
+    wordy: It reads as a comment, if it opens with a mark.
     """
     blocks = rows.iter_slices(_CELLS_AT_ONCE // len(layout.names)) if len(rows) else [rows]
     counts = (_with_counts(block, layout, decimal, marks) for block in blocks)
@@ -56,7 +54,7 @@ def _verdicts(counts: pl.DataFrame, recurs: pl.Expr, layout: Layout) -> pl.DataF
 
     labelled = pl.col("opens_with_word") & is_new
     misplaced = (kind == NUMBER) | ((kind == CODE) & ~label.str.contains(r"\d"))
-    summary = labelled & (misplaced | (label.str.contains(rf"{STATISTIC}\b") & ~no_numbers))
+    summary = labelled & (misplaced | (label.str.contains(rf"(?i)^{STATISTIC}\b") & ~no_numbers))
     setting = labelled & (numbers == 1) & (measured > 1)
     note = (filled == 1) & (width > 1) & (labelled | (has_words & is_new))
     remark = no_numbers & (texts > 0) & ((pl.col("gap") & is_new) | (labelled & has_words))
@@ -68,6 +66,7 @@ def _verdicts(counts: pl.DataFrame, recurs: pl.Expr, layout: Layout) -> pl.DataF
     reading = (numeric | (measured == 0)) & (filled >= min(width, 2))
     reading &= ~(summary | setting | indented)
     alike = (filled > 1) & (numbers + texts == measured) & (texts <= 1) & ~pl.col("gap")
+    uneven = ((filled < width) | pl.col("overlong")) & layout.pattern.spaced
     return counts.select(
         "row",
         reading=reading,
@@ -75,9 +74,10 @@ def _verdicts(counts: pl.DataFrame, recurs: pl.Expr, layout: Layout) -> pl.DataF
         closing=summary | note | remark | title | prose | indented,
         title=title,
         foreign=(prose & (numbers == 0)) | indented,
-        total=labelled & label.str.contains(rf"(?i)^{_TOTAL}:?$"),
+        total=labelled & label.str.contains(rf"(?i)^{TOTAL}:?$"),
         labelled=labelled,
         tabular=~labelled & (filled > 1) & (2 * pl.col("all_numbers") >= filled),
+        wordy=(texts > numbers) | ((numbers == 0) & (filled < width)) | (uneven & (texts > 0)),
     )
 
 
@@ -115,7 +115,7 @@ def _with_counts(
         )
         .with_columns(kind=pl.col("at").replace_strict(kinds, default=GAP))
     )
-    return rows.select("row", "filled", "gap").join(counts.collect(), "row", maintain_order="left")
+    return rows.join(counts.collect(), "row", maintain_order="left")
 
 
 def _recurs(rows: pl.DataFrame, frame: pl.DataFrame) -> pl.Expr:

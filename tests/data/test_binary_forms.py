@@ -219,6 +219,8 @@ FIT, CHECK = {"x": X, "y": Y}, {"x": [[7, 8], [9, 10], [1, 1]], "y": [5, 6, 7]}
         ({"fit": FIT, "check": CHECK}, ("fit", "check")),
         ({**FIT, "check": CHECK}, ("workspace", "check")),
         ({"all": {"fit": FIT, "check": CHECK}}, ("all.fit", "all.check")),
+        ({"fit": {"part": FIT}, "check": CHECK}, ("fit.part", "check")),
+        ({**FIT, "old": {"check": CHECK}}, ("workspace", "old.check")),
         ({"run": np.array([FIT, CHECK], object)}, ("run(1)", "run(2)")),
     ],
 )
@@ -230,6 +232,12 @@ def test_two_matlab_structs_are_a_question(tmp_path, variables, names):
         assert repr(name) in str(refusal.value)
         data = read_training_data(path, ["y"], options=ReadOptions(sheet=name))
         assert data.x.tolist() == struct["x"]
+
+
+def test_a_struct_within_the_matlab_table_is_named_and_left_out(tmp_path, said):
+    savemat(tmp_path / "d.mat", {"run": {**FIT, "offsets": CHECK}})
+    assert read_training_data(tmp_path / "d.mat", ["y"]).x.tolist() == X
+    assert "'run.offsets.x'" in said.text
 
 
 def test_matlab_structs_that_make_one_table_are_no_question(tmp_path, said):

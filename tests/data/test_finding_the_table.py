@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -281,3 +282,64 @@ def test_a_table_of_categories_below_one_of_numbers_is_a_question(save):
     path = save("a,b,y\n" + lines_of(TABLE) + "\nkind,y\nred,1\nblue,2\nred,3\nblue,4\n")
     with pytest.raises(InputError, match="two tables"):
         read_training_data(path, ["y"])
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("period", [2, 5])
+@pytest.mark.parametrize(
+    ("flag", "delimiter"),
+    [*product(["!", "#", "%", "//"], " ,"), ("! late", ","), ("# late", ";"), ("% fat", "\t")],
+)
+def test_a_row_of_the_tables_shape_is_data_whatever_it_opens_with(
+    save, flag, delimiter, period, header
+):
+    flags = ["fine" if n % period == 1 else flag for n in range(len(TABLE))]
+    rows = [[label, *row] for label, row in zip(flags, TABLE, strict=True)]
+    rows.insert(7, [f"{flag.split()[0]} valve opened by hand"])
+    path = save(lines_of([["state", "a", "b", "y"]] * header + rows, delimiter))
+    data = read_training_data(path, ["4"])
+    assert np.hstack([data.x[:, 2:], data.y]).tolist() == TABLE
+    flagged = [source.category for source in data.inputs].index(flag)
+    assert data.x[:, flagged].tolist() == [label == flag for label in flags]
+
+
+@pytest.mark.parametrize("delimiter", " ,")
+@pytest.mark.parametrize(
+    "cells", ["red 1 2 3", "red NA 2 3", "red \N{MINUS SIGN}1 \N{MINUS SIGN}2 3"]
+)
+@pytest.mark.parametrize("at", [0, 6, 12])
+def test_a_single_row_flagged_with_a_bang_is_data(save, delimiter, cells, at):
+    rows = [["fine", "blue", *row] for row in TABLE]
+    rows.insert(at, ["!", *cells.split()])
+    path = save(lines_of([["state", "hue", "a", "b", "y"], *rows], delimiter))
+    y = read_training_data(path, ["y"], ignore=["a"]).y
+    assert y.ravel().tolist() == [float(row[-1]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("label", "comment", "at", "delimiter"),
+    [
+        ("2031-02-{:02}".format, "# 2031-01-31,1,2,3", 0, ","),
+        ("red old".format, "# gain 1 2 3", 5, " "),
+        ("red".format, "! red 1 2 3", 5, " "),
+        (None, "! port 1", 5, " "),
+        (None, "! 1 2 3", 5, " "),
+        (None, "! warm, at last", 5, ","),
+    ],
+)
+def test_a_comment_with_numbers_is_still_a_comment(save, label, comment, at, delimiter):
+    rows = [[*(label(n + 1).split() if label else ()), *row] for n, row in enumerate(TABLE)]
+    names = ["tag", "age"][: len(rows[0]) - 3]
+    rows.insert(at, [comment])
+    data = read_training_data(save(lines_of([[*names, *"aby"], *rows], delimiter)), ["y"])
+    assert np.hstack([data.x, data.y]).tolist() == TABLE
+
+
+@pytest.mark.parametrize("count", [60, 499, 3000])
+@pytest.mark.parametrize("delimiter", ", ;")
+@pytest.mark.parametrize("setting", ["tap {0},{0}", "tap{0} = {0}.5", "tap{0};{0};7"])
+def test_the_names_find_the_table_below_a_long_list_of_settings(save, setting, delimiter, count):
+    settings = "".join(setting.format(n) + "\n" for n in range(count))
+    path = save(settings + lines_of([[*"aby"], *TABLE], delimiter))
+    data = read_training_data(path, ["y"])
+    assert np.hstack([data.x, data.y]).tolist() == TABLE

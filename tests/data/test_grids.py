@@ -1,12 +1,15 @@
 """A grid gives one row for each cell, and an ordinary table is never taken for one."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pytest
 from click.testing import CliRunner
 
+from rbfhil import train
 from rbfhil.cli import main
-from rbfhil.data import ReadOptions, read_training_data
+from rbfhil.data import ReadOptions, read_samples, read_training_data
 from rbfhil.model.support.errors import InputError
 
 SPEEDS, LOADS = [600, 900, 1400, 2000, 2600], [12.5, 25, 50, 100]
@@ -30,6 +33,9 @@ FORMS = {
     "titles": "Fan map\nSize,5,4\n\n,load in %,,,\n" + CLEAN,
     "margin": "".join(f",{line}\n" for line in CLEAN.splitlines()).replace(",600", "rpm,600"),
     "notes below": CLEAN + "Mean,1,2,3,4\n\nMeasured at 20 degrees\n",
+    "settings as wide": "Map,fan\nBounds,0,9,3,1\n\nrpm" + CLEAN,
+    "settings right above": "Bounds,0,9,3,1\n" + CLEAN,
+    "narrow settings": "Bounds,0,9\n600,2600\nrpm" + CLEAN,
     "units": "rpm" + CLEAN.replace("\n", "\n1/min,V,V,V,V\n", 1),
     "blank rows": CLEAN.replace("\n", "\n\n"),
 }
@@ -96,6 +102,59 @@ def test_an_empty_cell_is_a_missing_value(save, gap, holes):
 def test_what_is_no_single_grid_is_refused(save, text, message):
     with pytest.raises(InputError, match=message):
         rows_of(save(text))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Steps,1,2,3,4\nrpm",
+        "Steps,1,2,3,4\n\n0",
+        "Bounds,0,9,3,1\n0",
+        "1,2,3,4,5\nrpm",
+        "9,1,5,2,7\n0",
+    ],
+)
+def test_an_axis_in_doubt_is_a_question_with_a_remedy(save, above):
+    path = save(above + CLEAN)
+    with pytest.raises(InputError, match="values may be in row 1") as refusal:
+        rows_of(path)
+    skip = int(re.search(r"skip_rows=(\d+)", str(refusal.value))[1])
+    assert rows_of(path, ReadOptions(grid=True, skip_rows=skip)) == ROWS
+
+
+@pytest.mark.parametrize(("above", "delimiter"), [("", ","), ("", " "), ("Steps,1,2,3,4\n", ",")])
+@pytest.mark.parametrize("corner", ["rpm,", ",", ""])
+@pytest.mark.parametrize("unit", ["{} bar", "{}%", "T{}"])
+def test_an_axis_with_units_is_refused_for_them(save, above, corner, delimiter, unit):
+    top = corner + ",".join(map(unit.format, LOADS))
+    path = save((above + top + CLEAN[CLEAN.index("\n") :]).replace(",", delimiter))
+    with pytest.raises(InputError, match="without units") as refusal:
+        rows_of(path)
+    assert "skip_rows" not in str(refusal.value)
+
+
+def test_a_size_above_a_grid_without_a_corner_is_a_question(save):
+    path = save("3,2\n40,70\n1,0.1,0.2\n2,0.2,0.4\n3,0.3,0.5\n")
+    with pytest.raises(InputError, match=r"in row 1 .* or in row 2 .*skip_rows=1"):
+        rows_of(path)
+    assert rows_of(path, ReadOptions(grid=True, skip_rows=1))[:2] == [[1, 40, 0.1], [1, 70, 0.2]]
+
+
+def test_an_axis_of_words_is_not_to_be_skipped(save):
+    with pytest.raises(InputError, match=r"lacks a number.* Correct it\.$"):
+        rows_of(save("rpm,idle,low,half,full" + CLEAN[CLEAN.index("\n") :]))
+
+
+def test_a_line_of_numbers_above_a_table_may_be_a_note(save):
+    table = [[speed, *cells] for speed, cells in zip(SPEEDS, CELLS, strict=True)]
+    path = save("2 16 64 128\n" + "".join(" ".join(map(str, row)) + "\n" for row in table))
+    with pytest.raises(InputError, match=r"grid=True.*skip_rows=1"):
+        read_training_data(path, ["5"])
+    data = read_training_data(path, ["5"], options=ReadOptions(skip_rows=1))
+    assert np.hstack([data.x, data.y]).tolist() == table
+    # A grid could not feed a network of four inputs, so there is nothing to ask.
+    network = train(data.x, data.y, units=2, inputs=data.inputs, outputs=data.outputs)
+    assert np.hstack(read_samples(path, network)).tolist() == table
 
 
 def test_arrays_are_no_grid(tmp_path):
