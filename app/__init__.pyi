@@ -33,6 +33,7 @@ from .model.support.errors import DeviceError as DeviceError
 from .model.support.errors import InputError as InputError
 from .model.support.errors import RbfhilError as RbfhilError
 from .model.support.errors import ToolError as ToolError
+from .model.training.quality import AccuracyError as AccuracyError
 from .model.training.quality import held_out_quality as held_out_quality
 from .model.training.train import train as train
 from .model.training.train import train_plain as train_plain

@@ -3,7 +3,7 @@
 # ruff: noqa: N803 (scikit-learn calls the inputs X)
 # mypy: allow-subclassing-any
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from rbfhil.model.faults.rates import Rates
 from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Network, class_targets, winning_class
 from rbfhil.model.network.columns import named_inputs, named_outputs
+from rbfhil.model.numbers.formats import DEFAULT_BITS
 from rbfhil.model.support.arguments import whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.limits import check_limit
@@ -43,7 +44,12 @@ class _RBFEstimator(BaseEstimator):
         self.random_state = random_state
 
     def _fit(
-        self, x: Floats, y: Floats, names: list[str] | None, classes: Sequence[str] | None = None
+        self,
+        x: Floats,
+        y: Floats,
+        names: list[str] | None,
+        classes: Sequence[str] | None = None,
+        **accuracy: Any,
     ) -> Self:
         redundancy = whole_number("redundancy", self.redundancy)
         seed = self.random_state
@@ -57,6 +63,7 @@ class _RBFEstimator(BaseEstimator):
             inputs=named_inputs(getattr(self, "feature_names_in_", None), x.shape[1]),
             outputs=named_outputs(names, y.shape[1], classes is not None),
             classes=classes,
+            **accuracy,
         )
         if redundancy:
             network = harden(network, x, y, redundancy, self.method, self.rates or Rates())
@@ -79,16 +86,36 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, _RBFEstimator):
         method: How to harden: "tuned" or "paper".
         rates: The fault rates to harden against; by default the paper's.
         random_state: Seeds the validation rows and the first centres.
+        within: Take the fewest units whose worst error is at most this, as in `train`.
+        bits: The word size that the network must fit.
 
     Example:
         >>> RBFRegressor(units=4).fit(x[:, None], y).network_.units
         4
     """
 
+    def __init__(
+        self,
+        units: int | None = None,
+        *,
+        redundancy: int = 0,
+        method: str = "tuned",
+        rates: Rates | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        within: float | Sequence[float] | Mapping[str, float] | None = None,
+        bits: int = DEFAULT_BITS,
+    ) -> None:
+        super().__init__(
+            units, redundancy=redundancy, method=method, rates=rates, random_state=random_state
+        )
+        self.within = within
+        self.bits = bits
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, targets = validate_data(self, X, y, multi_output=True, y_numeric=True)
         self._flat_targets = targets.ndim == 1
-        return self._fit(rows, targets.reshape(len(rows), -1), _column_names(y))
+        targets, names = targets.reshape(len(rows), -1), _column_names(y)
+        return self._fit(rows, targets, names, within=self.within, bits=self.bits)
 
     def predict(self, X: ArrayLike) -> Floats:
         outputs = self._outputs(X)

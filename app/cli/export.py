@@ -38,8 +38,10 @@ def command(
     """Write a Verilog core with its data sheet and testbench."""
     network = rbfhil.Network.load(network_path)
     x = rbfhil.read_inputs(data_path, network, options=reading) if data_path else None
-    summary = rbfhil.export_core(network, folder, x, **settings).to_dict()
+    core = rbfhil.export_core(network, folder, x, **settings)
+    summary = core.to_dict()
     if as_json:
         print_json(summary)
     else:
-        print_table(None, summary.items())
+        errors = ", ".join(f"{error:.2g}" for error in core.rounding_errors)
+        print_table(None, (summary | {"rounding_errors": f"{errors} RMS"}).items())

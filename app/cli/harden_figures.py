@@ -1,6 +1,7 @@
 """What `rbfhil harden` measures on a network before and after, and how it shows that."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +19,9 @@ from rbfhil.model.numbers.formats import number_format
 from rbfhil.model.support.arguments import check_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Floats
+from rbfhil.model.training.quality import rms_and_worst
 from rbfhil.results.wording import percent, span
-from rbfhil.running.campaigns import run
+from rbfhil.running.campaigns import predict, run
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ _OUTPUT_FIGURES = {
     "baseline_mse": "predicting the mean",
     "largest_weight": "largest stored weight",
 }
+_IN_WORDS = {"rms_error": "RMS error in words, no faults", "worst_error": "worst error in words"}
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ def compare_networks(
     def measured(network: Network, when: str) -> dict[str, Any]:
         figures = _exact_figures(network, x, y, rates)
         figures |= _critical_rate(network, x[rows], y[rows], words, when)
-        for output, bound in zip(figures["by_output"], _bounds(network, words), strict=True):
-            output["error_bound"] = bound
+        for output, own in zip(figures["by_output"], _in_words(network, x, y, words), strict=True):
+            output |= dict(zip(("error_bound", *_IN_WORDS), own, strict=True))
         return figures
 
     return {
@@ -74,11 +77,16 @@ def compare_networks(
     }
 
 
-def _bounds(network: Network, words: Words) -> list[float | None]:
-    try:
-        return list(error_bound(network, **vars(words)).tolist())
-    except InputError:  # the bit errors' message gives the reason
-        return [None] * len(network.outputs)
+def _in_words(
+    network: Network, x: Floats, y: Floats, words: Words
+) -> list[tuple[float | None, ...]]:
+    """Each output's bound on one fault, and its RMS error and worst error without faults."""
+    unknown: Any = (None,) * len(network.outputs)
+    bounds = rms = worst = unknown
+    with suppress(InputError):  # the bit errors' message gives the reason
+        bounds = error_bound(network, **vars(words)).tolist()
+        rms, worst = rms_and_worst(predict(network, x, **vars(words)) - y)
+    return list(zip(bounds, rms, worst, strict=True))
 
 
 def _exact_figures(network: Network, x: Floats, y: Floats, rates: Rates) -> dict[str, Any]:
@@ -120,7 +128,8 @@ def print_comparison(figures: dict[str, Any]) -> None:
     rows: list[tuple[object, ...]] = [("units", *(each["units"] for each in both))]
     for before, after in zip(*(each["by_output"] for each in both), strict=True):
         rows.append((after["name"],))
-        rows += [(f"  {name}", before[key], after[key]) for key, name in _OUTPUT_FIGURES.items()]
+        shown = _OUTPUT_FIGURES if "accuracy" in both[0] else _IN_WORDS | _OUTPUT_FIGURES
+        rows += [(f"  {name}", before[key], after[key]) for key, name in shown.items()]
         bounds = before["error_bound"], after["error_bound"]
         rows.append(("  bound on one fault", *(b and rounded_up(b) for b in bounds)))
     if "accuracy" in both[0]:
@@ -136,4 +145,4 @@ def print_comparison(figures: dict[str, Any]) -> None:
         f"Exact MSE on {figures['samples']:,} rows. Bit errors at a rate of {bit_errors['ber']:g}: "
         f"{bit_errors['trials']:,} trials on {bit_errors['samples']:,} rows.",
     )
-    click.echo(f"Bit errors and bounds are for {figures['bits']}-bit words. {BOUND_LEAVES_OUT}")
+    click.echo(f"The words have {figures['bits']} bits. {BOUND_LEAVES_OUT}")

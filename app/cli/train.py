@@ -1,5 +1,7 @@
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,10 +33,19 @@ if TYPE_CHECKING:
 @click.option("--ignore", metavar="COL", multiple=True, help="A column that is not an input.")
 @click.option("--classify", is_flag=True, help="Take a target's numbers as classes, as text is.")
 @click.option(
+    "--within",
+    metavar="X",
+    type=float,
+    multiple=True,
+    help="Take the fewest units whose worst error is at most X, in the data's units. Give it once, "
+    "or once for each target in order.",
+)
+@click.option("--bits", default=16, help="The word size that the network must fit, from 8 to 20.")
+@click.option(
     "--units",
     type=click.IntRange(min=1),
     metavar="N",
-    help="The number of units, in place of the one found best. With plain, the most to take.",
+    help="The number of units, in place of the one found best. With --within or plain, the most.",
 )
 @click.option(
     "--method",
@@ -60,6 +71,8 @@ def command(
     targets: tuple[str, ...],
     ignore: tuple[str, ...],
     classify: bool,
+    within: tuple[float, ...],
+    bits: int,
     units: int | None,
     method: str,
     goal: float | None,
@@ -74,25 +87,39 @@ def command(
 
     The network learns from every row. Its quality is that of a second one, trained in the same way
     without a fifth of the rows and scored on that fifth.
+    If no network is found that is --within its limit, it writes the best one and exits 1.
     """
     settings = {"goal": goal, "spread": spread}
     plain: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     if plain and method != "plain":
         raise InputError("--goal and --spread belong to --method plain.")
+    if method == "plain":
+        options.refuse_given(["within"], "--method plain stops at its --goal")
     refuse_overwriting([output], [data_path])
     check_limit("units", units or 0)
     data = rbfhil.read_training_data(
         data_path, targets, classify=classify, ignore=ignore, keep_far=keep_far, options=reading
     )
-    fit = partial(rbfhil.train, seed=seed)
-    if method == "plain":
-        fit = partial(rbfhil.train_plain, **plain)
-    fit = partial(fit, units=units, inputs=data.inputs, outputs=data.outputs, classes=data.classes)
-    with progress_bar("Training") as progress:
-        network = fit(data.x, data.y, progress=progress)
-    with progress_bar("Testing on held-out rows") as progress:
-        fit = partial(fit, progress=progress)
-        quality = rbfhil.held_out_quality(fit, data.x, data.y, data.classes is not None, seed)
+    columns: dict[str, Any] = {
+        name: getattr(data, name) for name in ("inputs", "outputs", "classes")
+    }
+    quality: Quality | None
+    failure = None
+    if within:
+        from rbfhil.model.training.columns import examples
+        from rbfhil.model.training.train import trained
+
+        try:
+            with progress_bar("Training") as progress:
+                rows = examples(data.x, data.y, **columns)
+                network, quality = trained(rows, units, seed, within, bits, progress)
+        except rbfhil.AccuracyError as error:
+            network, quality, failure = error.network, error.quality, error
+    else:
+        fit = partial(rbfhil.train, seed=seed, bits=bits)
+        if method == "plain":
+            fit = partial(rbfhil.train_plain, **plain)
+        network, quality = _with_quality(partial(fit, units=units, **columns), data, seed, bits)
     network.save(output)
 
     summary = {
@@ -104,28 +131,41 @@ def command(
     }
     if as_json:
         described = {"network": str(output), "method": method, "classes": network.classes}
-        print_json({**described, **summary, "held_out": quality and asdict(quality)})
+        limit = {"within": not failure, "limited_by": failure and failure.limited_by}
+        held_out = {"bits": bits, "held_out": quality and asdict(quality)}
+        print_json({**described, **summary, **held_out, **(limit if within else {})})
     else:
         print_table(None, [(k.replace("_", " "), v) for k, v in summary.items()] + _pooled(quality))
         if quality:
-            _print_parts(network, quality)
+            click.echo()
+            if network.classes:
+                _print_classes(network, quality)
+            else:
+                _print_errors(network, quality, bits)
     if quality is None:
         click.echo("The rows are too few to hold any out, so the quality is not known.", err=True)
-    elif worse := [repr(name) for name, mse, mean in _by_output(network, quality) if mse > mean]:
+    elif worse := _worse_than_the_mean(network, quality):
         verdict = "On held-out rows the network is worse than predicting the mean"
-        click.echo(f"{verdict} for {', '.join(worse)}.", err=True)
+        click.echo(f"{verdict} for {', '.join(map(repr, worse))}.", err=True)
     click.echo(f"Wrote {output}.", err=True)
+    if failure:
+        click.echo(str(failure), err=True)
+        raise SystemExit(1)
+
+
+def _with_quality(
+    fit: Callable[..., "rbfhil.Network"], data: Any, seed: int, bits: int
+) -> tuple["rbfhil.Network", "Quality | None"]:
+    with progress_bar("Training") as progress:
+        network = fit(data.x, data.y, progress=progress)
+    with progress_bar("Testing on held-out rows") as progress:
+        twin, classify = partial(fit, progress=progress), data.classes is not None
+        return network, rbfhil.held_out_quality(twin, data.x, data.y, classify, seed, bits)
 
 
 def _pooled(quality: "Quality | None") -> list[tuple[str, object]]:
-    if quality is None:
-        return []
-    lines: list[tuple[str, object]] = [
-        ("held-out rows", quality.rows),
-        ("held-out MSE", quality.mse),
-        ("MSE of predicting the mean", quality.baseline_mse),
-    ]
-    if quality.accuracy is not None:
+    lines: list[tuple[str, object]] = [] if quality is None else [("held-out rows", quality.rows)]
+    if quality is not None and quality.accuracy is not None:
         lines += [
             ("held-out accuracy", f"{quality.accuracy:.1%}"),
             ("accuracy of the commonest class", f"{quality.baseline_accuracy:.1%}"),
@@ -133,19 +173,23 @@ def _pooled(quality: "Quality | None") -> list[tuple[str, object]]:
     return lines
 
 
-def _by_output(network: "rbfhil.Network", quality: "Quality") -> list[tuple[str, float, float]]:
-    """Each output's name, error and baseline."""
-    names = map(network.output_name, range(len(network.outputs)))
-    return list(zip(names, quality.output_mse, quality.output_baseline_mse, strict=True))
+def _worse_than_the_mean(network: "rbfhil.Network", quality: "Quality") -> list[str]:
+    pairs = enumerate(zip(quality.output_mse, quality.output_baseline_mse, strict=True))
+    return [network.output_name(output) for output, (mse, mean) in pairs if mse > mean]
 
 
-def _print_parts(network: "rbfhil.Network", quality: "Quality") -> None:
-    """Print each output's and each class's quality, which a pooled figure could hide."""
-    if len(network.outputs) > 1:
-        click.echo()
-        header = ("output", "held-out MSE", "MSE of predicting the mean")
-        print_table(header, _by_output(network, quality))
-    if network.classes:
-        click.echo()
-        shares = [None if share is None else f"{share:.1%}" for share in quality.class_accuracy]
-        print_table(("class", "held-out accuracy"), zip(network.classes, shares, strict=True))
+def _print_errors(network: "rbfhil.Network", quality: "Quality", bits: int) -> None:
+    names = [output.name for output in network.outputs]
+    of_the_mean = [mse**0.5 for mse in quality.output_baseline_mse]
+    rms, worst, how = quality.output_rms, quality.output_worst, f"in {bits}-bit words"
+    if not rms:
+        rms, worst = tuple(mse**0.5 for mse in quality.output_mse), ()
+        how = f"in floating point, since {bits}-bit words cannot carry this network"
+    header = "output", "RMS error", "worst error", "RMS error of the mean"
+    print_table(header, zip_longest(names, rms, worst, of_the_mean), f"On held-out rows, {how}:")
+
+
+def _print_classes(network: "rbfhil.Network", quality: "Quality") -> None:
+    """Each class's own accuracy, which the pooled one could hide."""
+    shares = [None if share is None else f"{share:.1%}" for share in quality.class_accuracy]
+    print_table(("class", "held-out accuracy"), zip(network.classes or (), shares, strict=True))

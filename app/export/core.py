@@ -8,6 +8,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from rbfhil.export.documents import MARK, documents
+from rbfhil.export.rows import rounding_errors
 from rbfhil.export.vectors import make_vectors
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.protection.designs import design_class
@@ -46,6 +47,8 @@ class ExportedCore:
     cycles_per_row: int
     test_rows: int
     fault_trials: int
+    #: About the RMS error that the words add to each output, in the data's units.
+    rounding_errors: tuple[float, ...]
     verilog: Path
     data_sheet: Path
     scales: Path
@@ -131,6 +134,7 @@ def export_core(
         design.row_cycles,
         vectors.sound_rows,
         len(vectors.trials),
+        rounding_errors(quantised),
         **paths,
     )
 

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rbfhil.export.loading import c_string, port_facts, words_document
-from rbfhil.export.rows import RATES
+from rbfhil.export.rows import RATES, rounding_errors
 from rbfhil.export.vectors import Step, Vectors, digits
 from rbfhil.export.verilog import gateware_modules
 from rbfhil.hdl.stream.core import POWER_UP_CYCLES, StreamDesign
@@ -107,6 +107,7 @@ def documents(
         "ber": RATES.ber,
         "not_injected": not_injected(),
         "bound": bound,
+        "rounding_errors": rounding_errors(design.quantised),
         "vectors": vectors,
         "user_digits": digits(design.user_layout.size),
         "Step": Step,

@@ -14,9 +14,11 @@ from rbfhil.model.numbers.fault_words import STUCK_CODES, FaultWords
 from rbfhil.model.numbers.quantise import Quantised
 from rbfhil.model.numbers.sites import by_role
 from rbfhil.model.support.types import Ints
+from rbfhil.model.training.quality import rms_and_worst
 
 #: High enough that a trial of a small network holds several bit errors.
 RATES = Rates(ber=0.02)
+_ROUNDING_ROWS = 128
 
 
 def input_words(quantised: Quantised, x: ArrayLike | None, count: int) -> Ints:
@@ -56,3 +58,10 @@ def fault_trials(quantised: Quantised, lanes: int) -> Iterator[tuple[str, FaultW
         words = by_role(sites, masks)
         words.weights[:] = words.biases[:] = value
     yield "every unit, weight and bias at full scale", largest
+
+
+def rounding_errors(quantised: Quantised) -> tuple[float, ...]:
+    """The RMS error that the words add to each output across the trained range."""
+    network = quantised.network
+    x = spread_rows(network, _ROUNDING_ROWS)
+    return rms_and_worst(quantised.answers(network.scale_inputs(x)) - network.predict(x))[0]

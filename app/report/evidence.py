@@ -26,6 +26,7 @@ from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Floats, Progress
 from rbfhil.report.repair import repairs
+from rbfhil.report.residuals import Residuals
 from rbfhil.requirements.verdict import Verdict
 from rbfhil.running.backends import On
 from rbfhil.running.campaigns import run
@@ -99,6 +100,8 @@ class Evidence:
     assessment: Assessment | None
     #: Campaigns that repair the network reported on, without protection.
     repairs: tuple[Result, ...]
+    #: For each of `designs`, unless they are classifiers.
+    residuals: tuple[Residuals, ...]
     #: On the requirement, if there was one.
     verdict: Verdict | None = None
 
@@ -176,6 +179,11 @@ def gather(
         flips = replace(single_bit.campaign, protect=plain)
         sensitivity = _sensitivity(flips, single_bit.fault_free_mse, model)
         repaired = repairs(replace(sized, protect=plain), repair_rows, model.on)
+        residuals = tuple(
+            Residuals.of(label, replace(campaign, network=network, protect=plain), model)
+            for label, network in networks.items()
+            if network.classes is None
+        )
         given, comparison = before is not None, comparing.result()
     whole_core = assessing.result()
     return Evidence(
@@ -189,6 +197,7 @@ def gather(
         build,
         whole_core,
         repaired,
+        residuals,
     )
 
 

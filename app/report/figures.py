@@ -43,6 +43,8 @@ _STYLE: dict[Any, Any] = {
 def draw_figures(evidence: Evidence) -> dict[str, str]:
     """Each figure's `data:` address."""
     drawings = {"fit": _fit, "rates": _rates, "sensitivity": _sensitivity}
+    if evidence.residuals:
+        drawings["residuals"] = _residuals
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
@@ -64,6 +66,25 @@ def _name(text: str) -> str:
 
 def _coloured(evidence: Evidence) -> list[tuple[Design, str]]:
     return list(zip(evidence.designs[::-1], _COLOURS, strict=False))[::-1]
+
+
+def _residuals(evidence: Evidence) -> Figure:
+    network = evidence.campaign.network
+    outputs = network.outputs[:MOST_OUTPUTS_DRAWN]
+    figure = Figure(figsize=(_WIDTH, 0.6 + 2.4 * len(outputs)))
+    panels = figure.subplots(len(outputs), squeeze=False)[:, 0]
+    for at, (axes, output) in enumerate(zip(panels, outputs, strict=True)):
+        by_input = len(network.inputs) == 1
+        for each, (_, colour) in zip(evidence.residuals, _coloured(evidence), strict=True):
+            across = each.x[:, 0] if by_input else each.y[:, at]
+            dots = {"color": colour, "ms": 3, "label": each.label, "rasterized": True}
+            axes.plot(across, each.errors[:, at], ".", **dots)
+        axes.axhline(0, color=_INK, lw=0.9)
+        axes.set_xlabel(_name(network.inputs[0].label if by_input else output.name))
+        axes.set_ylabel(_name(f"error of {output.name}"))
+        axes.grid(alpha=0.2)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure
 
 
 def _fit(evidence: Evidence) -> Figure:

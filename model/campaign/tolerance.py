@@ -25,24 +25,27 @@ _MOST_STATED = 4
 def checked_tolerance(
     tolerance: Any, network: Network, name: str = "tolerance"
 ) -> float | tuple[float, ...]:
-    """One limit for all outputs, or one for each: in their order, or keyed by their names."""
-    if hasattr(tolerance, "keys"):  # a dict, or a series of pandas
-        keys = list(tolerance.keys())
+    """`output_limits` for the outputs of `network`."""
+    return output_limits(
+        tolerance, list(map(network.output_name, range(len(network.outputs)))), name
+    )
+
+
+def output_limits(given: Any, outputs: list[str], name: str) -> float | tuple[float, ...]:
+    """One limit for all `outputs`, or one for each: in their order, or keyed by their names."""
+    if hasattr(given, "keys"):  # a dict, or a series of pandas
+        keys = list(given.keys())
         if all(isinstance(key, str) for key in keys):
-            tolerance = [tolerance[keys[_place(name, each, keys)]] for each in _names(network)]
-    limits = np.atleast_1d(np.asarray(tolerance, object)).tolist()
+            given = [given[keys[_place(name, each, keys)]] for each in outputs]
+    limits = np.atleast_1d(np.asarray(given, object)).tolist()
     for limit in limits:
         check_number(name, limit)
-    if len(limits) not in (1, len(network.outputs)):
+    if len(limits) not in (1, len(outputs)):
         raise InputError(
             f"{len(limits)} limits were given for {argument(name)}. Give one for all outputs, or "
-            f"one for each, in this order: {', '.join(_names(network))}."
+            f"one for each, in this order: {', '.join(outputs)}."
         )
     return float(limits[0]) if len(limits) == 1 else tuple(map(float, limits))
-
-
-def _names(network: Network) -> list[str]:
-    return [network.output_name(output) for output in range(len(network.outputs))]
 
 
 def _place(name: str, output: str, keys: list[str]) -> int:

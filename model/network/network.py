@@ -172,9 +172,8 @@ class Network:
         """The contents of the network's file."""
         from rbfhil.model.network.file import network_document
 
-        return network_document(
-            **vars(self) | {"original": self.original and self.original.to_dict()}
-        )
+        original: dict[str, Any] = {"original": self.original and self.original.to_dict()}
+        return network_document(**vars(self) | original)
 
     def save(self, path: StrPath) -> None:
         """Write the network to `path` as JSON. If that fails, an earlier file stays as it was."""

@@ -85,7 +85,7 @@ class Quantised:
         return self.output_offsets + self.output_steps * words
 
     def answers(self, z: Floats) -> Floats:
-        """The fault-free outputs for scaled inputs, which are held to their words as a core does."""
+        """The fault-free outputs for scaled inputs, which are held to their words as in a core."""
         one, step = self.format.one, max(1, _VALUES_AT_ONCE // self.sites.units)
         words = np.rint(z / self.input_step).clip(-one, one).astype(np.int64)
         parts = [self.infer(words[start : start + step])[0] for start in range(0, len(z), step)]

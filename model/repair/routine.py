@@ -8,11 +8,13 @@ import numpy as np
 from rbfhil.model.network import winning_class
 from rbfhil.model.repair.layer import Coding, Device, Layer, Values
 from rbfhil.model.repair.probing import Probes, probe
-from rbfhil.model.repair.solving import Fit
+from rbfhil.model.repair.solving import RIDGE, Fit
 from rbfhil.model.support.types import Flags, Floats
 
 #: Targets that are wrong can undo no more than this share of a repair.
 _LEEWAY = 0.05
+#: How often the ridge may fall, by at least what factor, and to where 16-bit rounding acts as one.
+_WEAKER_RIDGES, _WEAKER, _LOWEST_RIDGE = 3, 3, 3e-9
 
 
 class Outcome(NamedTuple):
@@ -43,7 +45,7 @@ def repair_devices(coding: Coding, learnt: Rows, targets: Floats, unseen: Rows |
     work = _Work(coding, learnt, targets, unseen)
     values, gained = work.old_values, np.zeros_like(work.damaged)
     if unseen is not None:
-        values, gained = work.fitted(learnt.sound, values)
+        values, gained = work.restored()
     values, refitted = work.fitted(np.hstack([targets, learnt.sound[:, work.anchors]]), values)
     gained |= refitted
 
@@ -71,7 +73,26 @@ class _Work:
         self._unseen_before = unseen and coding.run(unseen.device, self.old)
         self.damaged = self._worst(self._before - learnt.sound) > 0.5
         self.probes = probe(learnt.device, coding)
-        self._fit = Fit(coding, self.probes)
+        self._fit, self._ridges = Fit(coding, self.probes), np.full(self.old.bias.shape, RIDGE)
+
+    def restored(self) -> tuple[Values, Flags]:
+        """The values that come nearest to the sound network, and the outputs that gained by them.
+
+        While that distance is more than the network's own error, the ridge falls with it, as in
+        training. So a precise network stays precise, and larger weights must buy a gain.
+        """
+        coding, (device, sound), rows = self._coding, self._learnt, self._before.shape[-1]
+        values, gained = self.fitted(sound, self.old_values)
+        own_error = self._errors(sound[:, self._given], self._targets) / self._targets.shape[-1]
+        for _ in range(_WEAKER_RIDGES):
+            left = self._errors(coding.run(device, coding.layer(values)), sound) / rows
+            ridges = np.maximum(left / (self._errors(values.weights, 0.0) + 1), _LOWEST_RIDGE)
+            weaker = gained & (left > own_error) & (ridges < self._ridges / _WEAKER)
+            if not weaker.any():
+                break
+            self._ridges = np.where(weaker, ridges, self._ridges)
+            values = self.fitted(sound, values)[0].where(weaker, values)
+        return values, gained
 
     def fitted(self, goal: Floats, start: Values) -> tuple[Values, Flags]:
         """Values that fit `goal` better than `start`, and the outputs for which there were any."""
@@ -84,7 +105,7 @@ class _Work:
         noise = ((sound - goal) ** 2).mean(axis=-1)
         allowed = (1 - _LEEWAY) * self._distances(answers) + _LEEWAY * self._distances(self._before)
         for held, words in _holds(self.probes, self.old):
-            values, freedom = self._fit.values(goal, held, words)
+            values, freedom = self._fit.values(goal, self._ridges, held, words)
             answers = coding.run(device, coding.layer(values))
             found = self._errors(answers, goal, 2 * freedom * noise)
             better = self.damaged & (found < least)
@@ -121,7 +142,9 @@ class _Work:
         sound, parts = self._learnt.sound, (self._given, self.anchors)
         return np.array([self._errors(answers[..., rows], sound[:, rows]) for rows in parts])
 
-    def _errors(self, answers: Floats, goal: Floats, optimism: Floats | float = 0) -> Floats:
+    def _errors(
+        self, answers: Floats, goal: Floats | float, optimism: Floats | float = 0
+    ) -> Floats:
         squares = ((answers - goal) ** 2).sum(axis=-1) + optimism
         return np.asarray(squares.sum(axis=-1, keepdims=True) if self._classifier else squares)
 

@@ -10,7 +10,8 @@ from rbfhil.model.repair.layer import Coding, Values
 from rbfhil.model.repair.probing import Probes
 from rbfhil.model.support.types import Flags, Floats
 
-#: How hard weights are pulled towards their present values, beside a mean squared response.
+#: How hard weights are pulled towards their present values, beside a mean squared response. A
+#: precise network goes on to weaker ridges.
 RIDGE = 1e-4
 #: The products of this many rows of the widest words still add up exactly in a double.
 _EXACT_ROWS = 1024
@@ -29,8 +30,10 @@ class Fit:
         self._means = swing.sum(axis=-1) / (rows * self._span)
         self._covariance = squares - self._means[..., None] * self._means[..., None, :]
 
-    def values(self, goal: Floats, held: Flags, words: Floats) -> tuple[Values, Floats]:
-        """The best values for `goal`, which is shaped (outputs, rows).
+    def values(
+        self, goal: Floats, ridges: Floats, held: Flags, words: Floats
+    ) -> tuple[Values, Floats]:
+        """The best values for `goal`, shaped (outputs, rows), with a ridge for each output.
 
         The weights that are `held` get `words`, each of them probed. With the values come
         the degrees of freedom that each output's fit has used.
@@ -43,7 +46,7 @@ class Fit:
         for word, answers in (probes.high_word, probes.high), (probes.low_word, probes.low):
             if (chosen := held & (words == word)).any():
                 given = given + self._sum(answers, 1.0 * chosen)
-        change, bias, freedom = self._regress(np.stack([wanted, -given], axis=-2), free)
+        change, bias, freedom = self._regress(np.stack([wanted, -given], axis=-2), ridges, free)
 
         # The largest weight sets the scale of the words, and that in turn the worth of `given`.
         gain = np.ones(held.shape[:-1])
@@ -57,7 +60,9 @@ class Fit:
     def _sum(answers: Floats, weights: Floats) -> Floats:
         return np.asarray((answers * weights[..., None]).sum(axis=-2))
 
-    def _regress(self, wanted: Floats, free: Flags) -> tuple[Floats, Floats, Floats]:
+    def _regress(
+        self, wanted: Floats, ridges: Floats, free: Flags
+    ) -> tuple[Floats, Floats, Floats]:
         """Weights (..., units, cases) and biases (..., cases) for `wanted` (..., cases, rows),
         and the fit's degrees of freedom.
         """
@@ -65,10 +70,10 @@ class Fit:
         centred = np.moveaxis(wanted - mean[..., None], -2, 0)[..., None, :]
         moments = np.stack([(self._probes.swing * each).mean(axis=-1) for each in centred], -1)
         matrix = self._covariance * (free[..., None] & free[..., None, :])
-        matrix += RIDGE * np.eye(free.shape[-1])
+        matrix += ridges[..., None, None] * np.eye(free.shape[-1])
         weights, trace = solve(matrix, moments * free[..., None] / self._span)
         bias = mean - (self._means[..., None] * weights).sum(axis=-2)
-        return weights, bias, 1 + free.shape[-1] - RIDGE * trace
+        return weights, bias, 1 + free.shape[-1] - ridges * trace
 
 
 def solve(matrix: Floats, right: Floats) -> tuple[Floats, Floats]:

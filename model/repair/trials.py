@@ -45,14 +45,15 @@ class Bench:
 
     def _as_words(self, values: Floats) -> Floats:
         scaled = self.coding.scaled
-        return np.ascontiguousarray(self.coding.rounded((values - scaled.offsets) / scaled.steps).T)
+        words: Floats = self.coding.rounded((values - scaled.offsets) / scaled.steps)
+        return np.array(words.T, order="C")
 
     @cached_property
     def _restored(self) -> Floats:
         """What a repair should restore. A repaired network's own answers suit only its device."""
         campaign, original = self._campaign, self._campaign.network.original
         if original is None:
-            return self.sound
+            return np.asarray(self.sound)
         x = campaign.x[self._rows.start : self._rows.stop]
         if self.coding.quantised is None:
             return self._as_words(original.predict(x))

@@ -3,7 +3,7 @@
 The loss is the mean squared error plus `ridge` times the sum of squared weights.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -89,9 +89,12 @@ def layer_for_rare_rows(rows: Rows, rare_z: Floats) -> HiddenLayer:
 
 
 def solve_weights(
-    blocks: Iterable[tuple[NDArray[Any], NDArray[Any]]], ridge: float
+    blocks: Iterable[tuple[NDArray[Any], NDArray[Any]]], ridge: Floats | float
 ) -> tuple[Floats, Floats]:
-    """The weights and bias of least loss over blocks of (unit outputs, targets)."""
+    """The weights and bias of least loss over blocks of (unit outputs, targets).
+
+    Give one ridge, or one for each output.
+    """
     count, sums = 0, [0.0] * 4
     for hidden, targets in blocks:
         count += len(hidden)
@@ -99,9 +102,12 @@ def solve_weights(
         sums = [total + term for total, term in zip(sums, terms, strict=True)]
     gram, overlaps, means, target_means = (np.asarray(total, np.float64) / count for total in sums)
     gram -= np.outer(means, means)
-    gram.flat[:: len(gram) + 1] += ridge
-    weights = np.linalg.solve(gram, overlaps - np.outer(means, target_means))
-    return np.asarray(weights, np.float64), target_means - means @ weights
+    weights, diagonal = overlaps - np.outer(means, target_means), gram.diagonal().copy()
+    for own in set(np.ravel(ridge).tolist()):
+        outputs = np.flatnonzero(np.broadcast_to(ridge, len(target_means)) == own)
+        gram.flat[:: len(gram) + 1] = diagonal + own
+        weights[:, outputs] = np.linalg.solve(gram, weights[:, outputs])
+    return weights, target_means - means @ weights
 
 
 def grow(
@@ -135,3 +141,13 @@ def grow(
     columns -= columns.mean(axis=0)
     chosen = list(forward_selection(columns, residual, new, ridge * len(rows)))
     return layer.with_units(pool.centers[chosen], pool.gammas[chosen])
+
+
+def pruned(layer: HiddenLayer, rows: Rows, ridge: float) -> Iterator[HiddenLayer]:
+    """The layer less one unit, starting with those that the others best make up for."""
+    hidden = layer.outputs(rows.z)
+    weights, _ = solve_weights([(hidden, rows.targets)], ridge)
+    inverse = np.linalg.inv(np.cov(hidden.T, bias=True) + ridge * np.eye(len(layer)))
+    for unit in np.argsort((weights**2).sum(axis=1) / inverse.diagonal()):
+        centers, gammas = (np.delete(each, unit, axis=0) for each in (layer.centers, layer.gammas))
+        yield replace(layer, centers=centers, gammas=gammas)

@@ -14,6 +14,8 @@ from rbfhil.model.training.hidden_layer import FARTHEST, Rows
 _TAILS = 0.02
 #: Keeps squared inputs well within single precision.
 _LARGEST_Z = 1e4
+#: Without its tails, a column must span this many to call for its logarithm.
+_FEWEST_DECADES = 2.5
 #: A column that varies by less than this share of its size holds only rounding noise.
 _CONSTANT = 1e-13
 
@@ -58,13 +60,29 @@ def _scaled_input(column: Input, values: Floats) -> Input:
         return replace(column, offset=offset, scale=(column.max - column.min) / 2)
     farthest = max(column.min, column.max, key=lambda value: abs(value - offset))
     reach = abs(farthest - offset)
-    if reach > 3 * FARTHEST * scale:
+    if decades := _decades(column, values):
+        logging.getLogger(TRAINING_LOG).info(
+            f"Input '{column.label}' spans {decades} decades, and half of its rows lie below "
+            f"{np.median(values):g}. The units cannot resolve those. Train on the input's "
+            "logarithm, and give the network that."
+        )
+    elif reach > 3 * FARTHEST * scale:
         logging.getLogger(TRAINING_LOG).info(
             f"Input '{column.label}' reaches {farthest:g}, though most rows lie from {low:g} to "
             f"{high:g}. Words that hold this range cannot resolve those rows, so the network makes "
             "little use of it. Remove the far rows, or take the input's logarithm."
         )
     return replace(column, offset=offset, scale=max(scale, reach / _LARGEST_Z))
+
+
+def _decades(column: Input, values: Floats) -> int:
+    """Those that a column spans if its rows are spread over them, and do not just start near 0."""
+    above = values[values > 0]
+    if column.min < 0 or len(above) < len(values) / 2:
+        return 0
+    low, middle, high = np.log10(np.quantile(above, [_TAILS, 0.5, 1 - _TAILS]))
+    is_spread = high - low >= _FEWEST_DECADES and high - middle >= _FEWEST_DECADES / 2
+    return round(np.log10(column.max) - np.log10(above.min())) if is_spread else 0
 
 
 def _mean_and_deviation(values: Floats) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ from rbfhil.model.training.splits import deal
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 #: Fewer units save little hardware, and win on validation rows mostly by chance.
 _FEWEST_UNITS = 16
-_FIRST_RIDGE = 2e-3
+FIRST_RIDGE = 2e-3
 _WEAKER_RIDGES = (5e-4, 1e-4)
 _STRONGER_RIDGES = (7e-3, 3e-2, 0.1)
 
@@ -45,15 +46,16 @@ _MOST_SURCHARGED = 0.15
 _PARTS = 4
 _MOST_SPLITS = 3
 _VALIDATION_ROWS = 600
-_STEPS = 30
+FIRST_STEPS = 30
 #: Growth lifts each input's stretch to this part of the RMS, as a few units overlook some inputs.
-_SECOND_CHANCE = 0.5
+SECOND_CHANCE = 0.5
 _FEWEST_RARE_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    layer: HiddenLayer
+    #: One for each split.
+    layers: list[HiddenLayer]
     ridge: float
     #: On validation rows, as a share of the targets' variance, with the negligible error added.
     error: float
@@ -65,19 +67,34 @@ class Fit:
     def score(self) -> float:
         """The error, with a surcharge for many units and for large weights."""
         free_units = _FREE_UNITS + _FREE_UNITS_FOR_AN_OUTPUT * self.outputs
-        size = max(1, len(self.layer) / free_units) ** _UNITS_POWER
+        size = max(1, len(self.layers[0]) / free_units) ** _UNITS_POWER
         weights = max(1, self.squared_weights / _FREE_SQUARED_WEIGHTS) ** _WEIGHTS_POWER
         return float(self.error + (size * weights - 1) * min(self.error, _MOST_SURCHARGED))
 
     @property
     def exposure(self) -> float:
         """Proportional to the harm of stuck units, once copies fill any given hardware."""
-        return len(self.layer) * self.squared_weights
+        return len(self.layers[0]) * self.squared_weights
+
+
+class Split(NamedTuple):
+    training: Rows
+    validation: Rows
+
+
+class Choice(NamedTuple):
+    fit: Fit
+    #: The first of the growing fits that led to it.
+    smallest: Fit
+    size_was_given: bool
+    splits: list[Split]
+    #: The nominal time that the search took on one core.
+    seconds: float
 
 
 def search(
     rows: Rows, units: int | None, classify: bool, random: np.random.Generator, progress: Progress
-) -> Fit:
+) -> Choice:
     """Of the fits that score near the best, the one that faults harm least. `units` is its size."""
     trainer = _Trainer(rows, units, classify, random, progress)
     fits = _over_ridges(trainer)
@@ -86,7 +103,9 @@ def search(
         trainer.start, trainer.lift = partial(layer_for_rare_rows, rare_z=rows.z[rare]), 0.0
         fits += _over_ridges(trainer)
     allowed = _NEAR * _best(fits).score
-    return min((fit for fit in fits if fit.score <= allowed), key=lambda fit: fit.exposure)
+    best = min((fit for fit in fits if fit.score <= allowed), key=lambda fit: fit.exposure)
+    run = next(run for run in trainer.runs if best in run)
+    return Choice(best, run[0], units is not None, trainer.splits, trainer.seconds)
 
 
 def _far_rows(rows: Rows) -> NDArray[np.bool_]:
@@ -98,12 +117,12 @@ def _far_rows(rows: Rows) -> NDArray[np.bool_]:
 
 
 def _over_ridges(trainer: "_Trainer") -> list[Fit]:
-    fits = trainer.fits(_FIRST_RIDGE)
+    fits = trainer.fits(FIRST_RIDGE)
     for ridge in _WEAKER_RIDGES:
         if not trainer.gains_from(ridge, _best(fits)):
             break
         fits += trainer.fits(ridge)
-    stronger = _STRONGER_RIDGES if _best(fits).ridge == _FIRST_RIDGE else ()
+    stronger = _STRONGER_RIDGES if _best(fits).ridge == FIRST_RIDGE else ()
     for ridge in stronger:
         before = _best(fits).score
         fits += trainer.fits(ridge)
@@ -131,12 +150,12 @@ class _Trainer:
         self.variance = float(rows.targets.var(axis=0).mean()) or 1.0
         self.most_units = units or max(_FEWEST_UNITS, len(rows) // 4)
         self.start: Callable[[Rows], HiddenLayer] = empty_layer
-        self.lift = _SECOND_CHANCE
-        self.trained = count(1)
-        self.splits = [(rows, rows)]
+        self.lift = SECOND_CHANCE
+        self.trained, self.seconds, self.runs = count(1), 0.0, list[list[Fit]]()
+        self.splits = [Split(rows, rows)]
         if (part := deal(rows.z, rows.targets, _PARTS, classify, random)) is not None:
             needed = min(_MOST_SPLITS, math.ceil(_VALIDATION_ROWS * _PARTS / len(rows)))
-            self.splits = [(rows[part != held], rows[part == held]) for held in range(needed)]
+            self.splits = [Split(rows[part != held], rows[part == held]) for held in range(needed)]
 
     def fits(self, ridge: float) -> list[Fit]:
         """Fits of growing size until more units no longer pay, or the one fit of the given size."""
@@ -148,22 +167,27 @@ class _Trainer:
                 fits.append(self._judged(layers, ridge))
             if len(fits) > 2 and _best(fits[:-2]).score < _NEAR * _best(fits).score:
                 break
-        if not self.units:
-            return fits
-        if len(layers[0]) < self.units:
-            layers = self._grown(layers, self.units, ridge)
-        return [self._judged(layers, ridge)]
+        if self.units:
+            if len(layers[0]) < self.units:
+                layers = self._grown(layers, self.units, ridge)
+            fits = [self._judged(layers, ridge)]
+        self.runs.append(fits)
+        return list(fits)
 
     def gains_from(self, ridge: float, fit: Fit) -> bool:
         """Whether new weights alone, at `ridge`, better the fit's score."""
-        before, after = (self._judged([fit.layer], tried).score for tried in (fit.ridge, ridge))
+        before, after = (self._judged(fit.layers[:1], tried).score for tried in (fit.ridge, ridge))
         return after < before
 
     def _grown(self, layers: list[HiddenLayer], size: int, ridge: float) -> list[HiddenLayer]:
         done = next(self.trained)
         self.progress(done, done + len(SIZES))  # how many remain is not known
+        training = self.splits[0].training
+        columns = training.z.shape[1] + training.targets.shape[1]
+        for_each_row = 1.5e-6 + size * (6e-8 + 4e-9 * columns + 1e-9 * size)
+        self.seconds += len(self.splits) * (2e-3 + len(training) * for_each_row)
         return [
-            refine(grow(layer, rows, size, ridge, self.lift, self.random), rows, ridge, _STEPS)
+            refine(grow(layer, rows, size, ridge, self.lift, self.random), rows, ridge, FIRST_STEPS)
             for layer, (rows, _) in zip(layers, self.splits, strict=True)
         ]
 
@@ -178,4 +202,4 @@ class _Trainer:
             squares.append((weights**2).sum(axis=0).mean())
         negligible = _NEGLIGIBLE_CLASS_ERROR if self.classify else _NEGLIGIBLE_ERROR
         error = float(np.mean(errors)) / self.variance + negligible
-        return Fit(layers[0], ridge, error, float(np.mean(squares)), len(bias))
+        return Fit(layers, ridge, error, float(np.mean(squares)), len(bias))

@@ -1,27 +1,22 @@
 """Training a network from rows of inputs and targets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbfhil.model.campaign.tolerance import output_limits
 from rbfhil.model.network import Input, Network, Output
-from rbfhil.model.support.arguments import whole_number
+from rbfhil.model.numbers.formats import DEFAULT_BITS, number_format
+from rbfhil.model.support.arguments import argument, whole_number
+from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.limits import check_limit
-from rbfhil.model.support.types import Floats, Ints, Progress, no_progress
+from rbfhil.model.support.types import Floats, Progress, no_progress
 from rbfhil.model.training.columns import Examples, examples
-from rbfhil.model.training.hidden_layer import HiddenLayer, solve_weights
 from rbfhil.model.training.newrb import newrb
-from rbfhil.model.training.scaling import Scaling, scaling_for
-from rbfhil.model.training.splits import random_generator, sample_rows
-
-_SEARCH_ROWS = 10_000
-_POLISH_ROWS = 40_000
-_POLISH_STEPS = 60
-#: Bounds rows x units^2 in the last solve for the weights: all rows, up to about 200 units.
-_SOLVE_WORK = 4 * 10**11
-_HIDDEN_VALUES_AT_ONCE = 1 << 18
+from rbfhil.model.training.quality import Quality
+from rbfhil.model.training.splits import random_generator
 
 
 def train(
@@ -30,17 +25,24 @@ def train(
     units: int | None = None,
     seed: int = 0,
     *,
+    within: float | Sequence[float] | Mapping[str, float] | None = None,
+    bits: int = DEFAULT_BITS,
     inputs: Sequence[Input] | None = None,
     outputs: Sequence[Output] | None = None,
     classes: Sequence[str] | None = None,
     progress: Progress = no_progress,
 ) -> Network:
-    """Train an accurate network with few units and small weights, which fits 16-bit words.
+    """Train a network that is as accurate as its data and its words allow, with small weights.
 
     Args:
         x, y: Rows of inputs and targets in the data's units, as arrays or data frames.
-        units: The number of units; by default it is chosen on validation rows.
+        units: The number of units; by default it is chosen on validation rows. With `within`, it is
+            the most to take.
         seed: Seeds every random choice, so the same arguments give the same network.
+        within: Take the fewest units whose worst error is at most this, in words and in the data's
+            units, on held-out rows and on all others. Give one limit, a list in the outputs'
+            order, or a dict by their names. If none is found, it raises an `AccuracyError`.
+        bits: The word size that the network must fit, from 8 to 20.
         inputs, outputs: The columns' names, categories and positions, as `read_training_data`
             gives them. Their scales and ranges are worked out here.
         classes: A classifier's labels. `y` then holds targets from `class_targets`.
@@ -51,54 +53,34 @@ def train(
         array([[ 1.],
                [-1.]])
     """
+    data = examples(x, y, inputs, outputs, classes)
+    return trained(data, units, seed, within, bits, progress)[0]
+
+
+def trained(
+    data: Examples, units: int | None, seed: int, within: Any, bits: int, progress: Progress
+) -> tuple[Network, Quality | None]:
+    """What `train` gives, and with `within` the held-out quality that decided it."""
     from threadpoolctl import threadpool_limits
 
-    from rbfhil.model.training.refinement import refine  # SciPy is slow to load
-    from rbfhil.model.training.search import SIZES, search
+    from rbfhil.model.training.fitting import best_network  # SciPy is slow to load
+    from rbfhil.model.training.within import network_within
 
-    units = _checked_units(units)
-    data, random = examples(x, y, inputs, outputs, classes), random_generator(seed)
-    sample = sample_rows(len(data.x), _POLISH_ROWS, random)
-    scaling = scaling_for(data, sample)
-    rows = scaling.rows(data, sample)
+    units, bits = _checked_units(units), number_format(bits).bits
     # More threads gain little on these small products, and would change their rounding.
     with threadpool_limits(1, "blas"):
-        fit = search(
-            rows[sample_rows(len(rows), _SEARCH_ROWS, random)],
-            units if units and units <= SIZES[-1] else None,
-            bool(classes),
-            random,
-            progress,
-        )
-        layer = refine(fit.layer, rows, fit.ridge, _POLISH_STEPS)
-        if units and (spare := units - len(layer)):
-            sites = np.resize(random.permutation(len(rows)), spare)
-            layer = layer.with_units(rows.z[sites], random.choice(layer.gammas, spare))
-        solved = sample_rows(len(data.x), max(_SOLVE_WORK // len(layer) ** 2, len(layer)), random)
-        weights, bias = solve_weights(_blocks(layer, data, scaling, solved), fit.ridge)
-    progress(1, 1)
-    return Network(
-        tuple(
-            replace(column, scale=column.scale / float(stretch))
-            for column, stretch in zip(scaling.inputs, layer.stretch, strict=True)
-        ),
-        scaling.outputs,
-        centers=layer.centers * layer.stretch,
-        gammas=layer.gammas,
-        weights=weights,
-        bias=bias,
-        copies=np.ones(len(layer), np.int64),
-        classes=data.classes,
-    )
+        if within is None:
+            return best_network(data, units, bits, random_generator(seed), progress), None
+        return network_within(data, _checked_limits(within, data), units, bits, seed, progress)
 
 
-def _blocks(
-    layer: HiddenLayer, data: Examples, scaling: Scaling, which: Ints
-) -> Iterator[tuple[Floats, Floats]]:
-    step = max(len(layer), _HIDDEN_VALUES_AT_ONCE // (len(layer) + len(data.inputs)))
-    for start in range(0, len(which), step):
-        rows = scaling.rows(data, which[start : start + step])
-        yield layer.outputs(rows.z), rows.targets
+def _checked_limits(within: Any, data: Examples) -> Floats:
+    if data.classes:
+        raise InputError(f"{argument('within')} limits the error of a number, and not of a class.")
+    limits = output_limits(within, [output.name for output in data.outputs], "within")
+    if not np.all(limits):
+        raise InputError(f"{argument('within')} must be above 0, since words are rounded.")
+    return np.full(len(data.outputs), limits)
 
 
 def train_plain(

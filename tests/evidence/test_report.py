@@ -12,7 +12,7 @@ import pytest
 from cli_runner import assert_refused, rbfhil
 from networks import random_case
 
-from rbfhil import Campaign, Fault, InputError, Network, Requirement, run, write_report
+from rbfhil import Campaign, Fault, InputError, Network, Requirement, predict, run, write_report
 from rbfhil.boards.board import load_board
 from rbfhil.boards.summary import SUMMARY_FILE, Summary
 from rbfhil.hdl.datapath import storage
@@ -256,3 +256,16 @@ def test_what_does_not_belong_together_is_refused(files, tmp_path):
     for options in ("--injections", 9), ("--max-error", 1, "--faults", "lut"):
         assert_refused(rbfhil(*report, "--no-assess", *options), "leaves the whole core out")
     assert not (tmp_path / "report.html").exists()
+
+
+def test_the_page_gives_the_errors_of_all_rows_in_words_and_plots_them(case, tmp_path):
+    (network, x, y), page = case, tmp_path / "report.html"
+    campaign = Campaign(network, x, y, trials=20, lanes=1, bits=10)
+
+    evidence = write_report(campaign, page, "icarus", rows=2, family=None)
+
+    errors, text = predict(network, x, bits=10) - y, words(page)
+    for output in errors.T:
+        assert f"{number(np.sqrt((output**2).mean()))}{number(np.abs(output).max())}" in text
+    assert np.array_equal(evidence.residuals[-1].errors, errors)
+    assert 'alt="The error of each row without faults"' in page.read_text(encoding="utf-8")

@@ -45,8 +45,9 @@ def test_an_output_that_is_not_learnt_shows_beside_a_larger_one_that_is(tmp_path
     result = run("-t big -t noise --method plain --units 40 --spread 1")
     big, small = (line.split() for line in result.stdout.splitlines()[-2:])
     assert (big[0], small[0]) == ("big", "noise")
-    assert float(big[1]) < 0.01 * float(big[2])
-    assert float(small[2]) == pytest.approx(noise.var(), rel=0.6)
+    assert float(big[1]) < 0.1 * float(big[3])
+    assert float(small[3]) == pytest.approx(noise.std(), rel=0.3)
+    assert "in floating point, since 16-bit words cannot carry this network" in result.stdout
     assert "worse than predicting the mean for 'noise'." in result.stderr
 
 
