@@ -99,8 +99,10 @@ def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
     assert ODD_NAME in first_screen
     links = re.findall(r'(?:src|href)="([^"]*)"', source)
     assert all(link.startswith(("data:image/svg+xml;base64,", "#")) for link in links)
-    fit, _, _ = (ElementTree.fromstring(b64decode(a.split(",")[1])) for a in links if a[0] != "#")
-    assert ODD_NAME[:-1] in "".join(fit.itertext())
+    drawn = (ElementTree.fromstring(b64decode(a.split(",")[1])) for a in links if a[0] != "#")
+    residuals, fit, _, _ = ("".join(each.itertext()) for each in drawn)
+    assert ODD_NAME[:-1] in residuals
+    assert ODD_NAME[:-1] in fit
 
 
 def test_the_whole_core_shrinks_the_list_of_what_is_not_injected(tmp_path):
