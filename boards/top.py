@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from rbfhil.boards.board import Board
 from rbfhil.boards.clock import cycles_per_bit
 from rbfhil.boards.families.family import Pll
-from rbfhil.hdl.core import Core
+from rbfhil.hdl.bench.core import Core
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.link.bridge import Link
 from rbfhil.hdl.link.uart import PINS

@@ -101,8 +101,11 @@ class Geometry:
     def channels(self) -> tuple[Geometry, ...]:
         """The size of each datapath."""
         full, protection = replace(self, protect="none"), self.protection
-        referee = replace(full, lanes=1, slots=self.units)
-        return (full,) * protection.datapaths + (referee,) * protection.referee
+        return (full,) * protection.datapaths + (full.one_lane(self.units),) * protection.referee
+
+    def one_lane(self, units: int) -> Geometry:
+        """The size of a referee that runs so many `units`."""
+        return replace(self, lanes=1, slots=units)
 
     @property
     def units(self) -> int:
@@ -128,10 +131,15 @@ class Geometry:
         return 24 if self.compact else 30
 
     @property
+    def lane_multipliers(self) -> int:
+        """One squares each input's difference, one applies the gamma and one the weight."""
+        return self.inputs_per_cycle + 2
+
+    @property
     def multipliers(self) -> int:
         """The multipliers of the lanes, one for drift, and those that square the error."""
         square = SQUARE_PRODUCTS // self.output_spacing
-        return self.protection.total_lanes(self.lanes) * (self.inputs_per_cycle + 2) + 1 + square
+        return self.protection.total_lanes(self.lanes) * self.lane_multipliers + 1 + square
 
     @property
     def largest_shape(self) -> Shape:

@@ -6,8 +6,8 @@ from typing import Any
 
 from amaranth.sim import Simulator
 
+from rbfhil.hdl.bench.core import Core
 from rbfhil.hdl.bus import READ_LATENCY
-from rbfhil.hdl.core import Core
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.support.files import StrPath
 from rbfhil.sim.transport import CLOCK_NS, still_busy

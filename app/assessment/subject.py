@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from rbfhil.export.core import export_core, stream_design
-from rbfhil.hdl.stream.core import StreamDesign
+from rbfhil.export.core import export_core
+from rbfhil.hdl.ip.choice import core_spec
+from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.support.arguments import check_number, whole_number
 from rbfhil.model.support.errors import InputError
@@ -32,7 +33,7 @@ _CELL_SECONDS = 2.8e-8
 class Subject:
     #: With all the user's rows.
     campaign: Campaign
-    design: StreamDesign
+    design: CoreSpec
     netlist: Netlist
     job: Job
 
@@ -58,7 +59,7 @@ class Subject:
             )
         campaign = replace(campaign.without_faults(), drift_headroom=None)
         core["protect"] = campaign.protect
-        design = stream_design(campaign.quantised, campaign.lanes, **core)
+        design = core_spec(campaign.quantised, campaign.lanes, **core)
         rows = rows(design.row_cycles) if callable(rows) else rows
         rows = None if rows is None else whole_number("rows", rows, 1, MOST_ROWS)
         check_number("seconds", seconds)
@@ -89,7 +90,7 @@ class Subject:
         return rows * _row_seconds(design, self.netlist) / MOST_FAULTY
 
 
-def _row_seconds(design: StreamDesign, netlist: Netlist) -> float:
+def _row_seconds(design: CoreSpec, netlist: Netlist) -> float:
     return design.slowest_row_cycles * len(netlist.cells) * _CELL_SECONDS
 
 

@@ -10,14 +10,10 @@ from numpy.typing import ArrayLike
 from rbfhil.export.documents import MARK, documents
 from rbfhil.export.rows import rounding_errors
 from rbfhil.export.vectors import make_vectors
-from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.protection.designs import design_class
-from rbfhil.hdl.stream.core import StreamDesign
-from rbfhil.model.faults.protection import protection_named
+from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.model.network import Network
-from rbfhil.model.network.schedule import DEFAULT_LANES
 from rbfhil.model.numbers.formats import DEFAULT_BITS
-from rbfhil.model.numbers.quantise import Quantised, quantise
+from rbfhil.model.numbers.quantise import quantise
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, replacing
@@ -114,7 +110,7 @@ def export_core(
         _refuse_foreign(path)
 
     quantised = quantise(network, bits, max_rounding=max_rounding)
-    design = stream_design(quantised, lanes, inputs_per_cycle, fault_registers, protect, loadable)
+    design = core_spec(quantised, lanes, inputs_per_cycle, fault_registers, protect, loadable)
     vectors = make_vectors(design, x, rows)
     texts = documents(design, vectors, name, {role: path.name for role, path in paths.items()})
 
@@ -137,34 +133,6 @@ def export_core(
         rounding_errors(quantised),
         **paths,
     )
-
-
-def stream_design(
-    quantised: Quantised,
-    lanes: int | None,
-    inputs_per_cycle: int,
-    fault_registers: bool = False,
-    protect: str = "none",
-    loadable: bool = False,
-) -> StreamDesign:
-    """The core for these words: no more lanes than units, nor inputs per cycle than inputs."""
-    network, protection = quantised.network, protection_named(protect)
-    if fault_registers and protection.announces:
-        raise InputError(
-            f"{argument('fault_registers')} cannot go with {argument(protect=protect)}: the "
-            "injector could spoil every copy at once. `rbfhil assess` tests a protected core."
-        )
-    if fault_registers and loadable:
-        raise InputError(
-            f"{argument('fault_registers')} cannot go with {argument('loadable')}: a restore would "
-            "undo a load. To try a fault in a stored word, load words that have it."
-        )
-    lanes = whole_number("lanes", DEFAULT_LANES if lanes is None else lanes, 1)
-    columns = whole_number("inputs_per_cycle", inputs_per_cycle, 1)
-    geometry = Geometry.for_network(
-        network, quantised.format.bits, min(lanes, network.units), min(columns, len(network.inputs))
-    )
-    return design_class(protection)(geometry, quantised, fault_registers, protection, loadable)
 
 
 def _is_exported(path: Path) -> bool:

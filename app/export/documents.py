@@ -5,14 +5,14 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from amaranth.lib.wiring import In
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from rbfhil.export.loading import c_string, port_facts, words_document
 from rbfhil.export.rows import RATES, rounding_errors
 from rbfhil.export.vectors import Step, Vectors, digits
 from rbfhil.export.verilog import gateware_modules
-from rbfhil.hdl.stream.core import POWER_UP_CYCLES, StreamDesign
-from rbfhil.hdl.stream.faults import command_layout
+from rbfhil.hdl.ip.faults import command_layout
+from rbfhil.hdl.ip.spec import POWER_UP_CYCLES, CoreSpec
 from rbfhil.model.campaign.coverage import not_injected
 from rbfhil.model.numbers import bound
 from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
@@ -21,6 +21,8 @@ from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
 MARK = "Written by rbfhil export"
 #: These could end a comment, a code span or a table's cell, or call a Verilog macro.
 _ACTIVE = "`|*"
+#: A protection's folder holds templates that extend the plain core's.
+_TEMPLATES = "rbfhil.export", "rbfhil.hdl.ip"
 
 
 class Port(NamedTuple):
@@ -44,7 +46,7 @@ def _bit_range(place: Any) -> str:
     return f"{highest}{place.offset}"
 
 
-def scales(design: StreamDesign) -> dict[str, Any]:
+def scales(design: CoreSpec) -> dict[str, Any]:
     """For the user's software: `value = offset + step * word`, on both sides of the core."""
     quantised, network = design.quantised, design.quantised.network
     inputs = [
@@ -73,12 +75,12 @@ def scales(design: StreamDesign) -> dict[str, Any]:
 
 
 def documents(
-    design: StreamDesign, vectors: Vectors, name: str, files: dict[str, str]
+    design: CoreSpec, vectors: Vectors, name: str, files: dict[str, str]
 ) -> dict[str, str]:
     """The texts by the keys of `files`, which holds the files' names."""
     core, mark = design.gateware(), f"{MARK} {version('rbfhil')}"
     templates = Environment(
-        loader=PackageLoader("rbfhil.export", "."),
+        loader=ChoiceLoader([PackageLoader(each, ".") for each in _TEMPLATES]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -119,6 +121,8 @@ def documents(
     return {
         role: json.dumps({"origin": mark, **as_json[role]}, indent=2) + "\n"
         if role in as_json
-        else templates.get_template(f"{role}.j2").render(facts)
+        else templates.select_template(
+            [f"{design.protection.name}/{role}.j2", f"{role}.j2"]
+        ).render(facts)
         for role in files
     }

@@ -3,9 +3,9 @@
 from string import ascii_letters, digits
 from typing import Any
 
-from rbfhil.hdl.loading import register_map
-from rbfhil.hdl.loading.contents import Contents
-from rbfhil.hdl.loading.register_map import FIRST_WORD, REGISTER_BYTES, PortRegister
+from rbfhil.hdl.ip.loading import register_map
+from rbfhil.hdl.ip.loading.contents import Contents
+from rbfhil.hdl.ip.loading.register_map import FIRST_WORD, REGISTER_BYTES, PortRegister
 
 #: These stand for themselves in a C string, and can neither start a trigraph nor end a comment.
 _PLAIN = frozenset((ascii_letters + digits + " _-+.,:;=()[]<>").encode())

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfhil.export.rows import fault_trials, input_words
-from rbfhil.hdl.stream.core import OUTPUT_FIELD_BITS, StreamDesign
-from rbfhil.hdl.stream.faults import command_layout
+from rbfhil.hdl.ip.faults import command_layout
+from rbfhil.hdl.ip.spec import OUTPUT_FIELD_BITS, CoreSpec
 from rbfhil.model.network import winning_class
 from rbfhil.model.numbers.fault_words import FaultWords
 from rbfhil.model.support.types import Ints
@@ -41,7 +41,7 @@ def _hex(value: int, bits: int) -> str:
 
 @dataclass
 class Vectors:
-    design: StreamDesign
+    design: CoreSpec
     stimulus: list[str] = field(default_factory=list)
     expected: list[str] = field(default_factory=list)
     #: The well-formed, fault-free rows with which both lists begin.
@@ -100,7 +100,7 @@ class Vectors:
             }
             user = _pack((flags.get(name, 0) for name, _ in layout), widths)
             tlast, tdata = row_end and row == len(words) - 1, int(word) % 2**OUTPUT_FIELD_BITS
-            if self.design.protection.announces:
+            if "parity" in self.design.checks:
                 odd = (tlast + user.bit_count() + tdata.bit_count()) % 2
                 user |= odd << layout["parity"].offset
             fields = _hex(user, layout.size), _hex(tdata, OUTPUT_FIELD_BITS)
@@ -121,12 +121,12 @@ def _pack(values: Iterable[int], widths: Iterable[int]) -> int:
     return packed
 
 
-def make_vectors(design: StreamDesign, x: ArrayLike | None, rows: int) -> Vectors:
+def make_vectors(design: CoreSpec, x: ArrayLike | None, rows: int) -> Vectors:
     z = input_words(design.quantised, x, rows)
     vectors = Vectors(design, sound_rows=len(z))
     vectors.add_rows(z)
     _add_bad_rows(vectors, z[0])
-    if design.protection.announces:
+    if design.checks_range:
         _add_edges_of_range(vectors)
     if design.fault_registers:
         _add_trials(vectors, z)

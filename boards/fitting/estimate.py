@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from rbfhil.boards.board import Resources
 from rbfhil.boards.families.family import Family
+from rbfhil.hdl.bench.engine.channels import SPARE_WORDS
+from rbfhil.hdl.bench.engine.queue import tally_words
+from rbfhil.hdl.bench.engine.scorer import tallies_in_block_ram
 from rbfhil.hdl.datapath.storage import storage_plan
-from rbfhil.hdl.engine.channels import SPARE_WORDS
-from rbfhil.hdl.engine.queue import tally_words
-from rbfhil.hdl.engine.scorer import tallies_in_block_ram
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import output_layout
 from rbfhil.hdl.link.protocol import BUFFER_BYTES

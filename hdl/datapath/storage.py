@@ -1,7 +1,8 @@
 """The memories that hold a network's words, which the datapath builds and the estimates count."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from amaranth import Cat, Module, Value
@@ -13,6 +14,7 @@ from rbfhil.hdl.layouts import STUCK_BITS, store_layout
 from rbfhil.hdl.lib.memory import filled_memory, keep_out_of_logic, read, write
 from rbfhil.hdl.lib.pipeline import mark_replica
 from rbfhil.model.numbers.arithmetic import vote
+from rbfhil.model.numbers.formats import power_tables
 from rbfhil.model.numbers.sites import BIAS_COPIES, ByRole
 from rbfhil.model.support.types import Ints
 
@@ -54,6 +56,25 @@ def storage_plan(
         weights=Storage(lanes, bits, geometry.outputs, slots, banks),
         biases=Storage(copies, bits, geometry.outputs, 1, banks, geometry.compact),
     )
+
+
+class Memories(NamedTuple):
+    """Some equal memories, as the estimates count them."""
+
+    copies: int
+    depth: int
+    width: int
+    #: Some must be block RAM. Others are read without a clock, and so cannot be.
+    in_blocks: bool | None = None
+
+
+def datapath_memories(geometry: Geometry, **plan: Any) -> Iterator[Memories]:
+    """The words of a `storage_plan` with these arguments, and each lane's Gaussian tables."""
+    for stored in storage_plan(geometry, **plan):
+        yield Memories(stored.count, stored.depth, stored.width, stored.in_block_ram or None)
+    _, *tables = power_tables(geometry.format)
+    for table in tables:
+        yield Memories(geometry.lanes, len(table), int(table.max()).bit_length())
 
 
 def route(store: Any, to: Any, wanted: Value) -> list[Any]:

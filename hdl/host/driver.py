@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from rbfhil.hdl import registers
-from rbfhil.hdl.engine.queue import cycles_between_blocks
+from rbfhil.hdl.bench.engine.queue import cycles_between_blocks
 from rbfhil.hdl.geometry import PIPELINE_CYCLES
 from rbfhil.hdl.host.bus import Bus
 from rbfhil.hdl.host.tallies import TallyReader

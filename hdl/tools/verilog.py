@@ -65,7 +65,7 @@ def core_verilog(geometry: Geometry) -> Path:
     """A cached file with the module `CORE_NAME`."""
 
     def generate(folder: Path) -> None:
-        from rbfhil.hdl.core import Core
+        from rbfhil.hdl.bench.core import Core
 
         (folder / "core.v").write_text(to_verilog(Core(geometry), CORE_NAME), encoding="utf-8")
 

@@ -47,14 +47,9 @@ class Protection:
 
 
 UNPROTECTED = Protection("none", "A fault can give a wrong answer, with no sign.")
-PROTECTIONS = {
-    each.name: each
-    for each in (
-        UNPROTECTED,
-        Protection("detect", "A single fault's wrong or missing answer is announced.", 2),
-        Protection("correct", "A single fault is outvoted, and memories heal.", 2, referee=True),
-    )
-}
+DETECT = Protection("detect", "A single fault's wrong or missing answer is announced.", 2)
+CORRECT = Protection("correct", "A single fault is outvoted, and memories heal.", 2, referee=True)
+PROTECTIONS = {each.name: each for each in (UNPROTECTED, DETECT, CORRECT)}
 
 
 def protection_named(protect: str) -> Protection:

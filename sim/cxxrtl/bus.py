@@ -43,7 +43,7 @@ def loop_defines(port_name: Callable[[str], str]) -> dict[str, object]:
 
 def open_cxxrtl(geometry: Geometry) -> AbstractContextManager[CompiledBus]:
     def core() -> Any:
-        from rbfhil.hdl.core import Core
+        from rbfhil.hdl.bench.core import Core
 
         return Core(geometry)
 

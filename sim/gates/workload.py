@@ -11,7 +11,7 @@ from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Ints
 
 if TYPE_CHECKING:
-    from rbfhil.hdl.stream.core import StreamDesign
+    from rbfhil.hdl.ip.spec import CoreSpec
 
 #: A word at the output is these ports in one integer, from its lowest bit up.
 WORD_PORTS = ("m_axis_tdata", "m_axis_tlast", "m_axis_tuser")
@@ -57,7 +57,7 @@ class Workload:
 
     @classmethod
     def of(
-        cls, design: "StreamDesign", z: Ints, tolerances: Ints, ready: tuple[bool, ...] = (True,)
+        cls, design: "CoreSpec", z: Ints, tolerances: Ints, ready: tuple[bool, ...] = (True,)
     ) -> Self:
         """The workload of the input words `z`, shaped (rows, inputs), for the core of `design`.
 

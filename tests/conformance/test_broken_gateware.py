@@ -8,8 +8,8 @@ from cli_runner import rbfhil, write_rows
 from networks import random_case
 
 from rbfhil import Campaign, On, compare
+from rbfhil.hdl.bench.engine import scorer
 from rbfhil.hdl.datapath import storage
-from rbfhil.hdl.engine import scorer
 from rbfhil.model.backends.fixed import FixedBackend
 
 

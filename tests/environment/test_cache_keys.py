@@ -25,7 +25,7 @@ def printed_by(program, folder=None):
 @pytest.mark.parametrize(
     ("key", "entry"),
     [
-        ("rbfhil.hdl", "rbfhil.hdl.core"),
+        ("rbfhil.hdl", "rbfhil.hdl.bench.core"),
         ("rbfhil.boards.top", "rbfhil.boards.top"),
         ("rbfhil.model.backends.kernel", "rbfhil.model.backends.kernel.engine"),
     ],

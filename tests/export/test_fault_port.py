@@ -5,7 +5,7 @@ from amaranth.sim import Simulator
 from paper_values import paper_network
 
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.stream.core import StreamCore, StreamDesign
+from rbfhil.hdl.ip.plain import PlainSpec
 from rbfhil.model.numbers.fault_words import FaultWords
 from rbfhil.model.numbers.quantise import quantise
 from rbfhil.model.numbers.sites import weight_site
@@ -14,7 +14,7 @@ from rbfhil.model.numbers.sites import weight_site
 def test_commands_replace_each_other_and_report_a_saturated_drift():
     network = paper_network(0)
     quantised = quantise(network)
-    core = StreamCore(StreamDesign(Geometry.for_network(network, lanes=1), quantised, True))
+    core = PlainSpec(Geometry.for_network(network, lanes=1), quantised, True).gateware()
     z = quantised.encode_inputs(np.array([[1.6]]))
     largest = weight_site(quantised.sites, 1, 0)
 

@@ -7,8 +7,8 @@ import numpy as np
 from networks import random_case
 
 from rbfhil import Campaign, export_core
-from rbfhil.export.core import stream_design
-from rbfhil.hdl.stream.core import StreamDesign
+from rbfhil.hdl.ip.choice import core_spec
+from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.netlist import Netlist, synthesise
 from rbfhil.sim.gates.workload import Workload
@@ -17,7 +17,7 @@ from rbfhil.sim.gates.workload import Workload
 @dataclass(frozen=True)
 class Core:
     campaign: Campaign
-    design: StreamDesign
+    design: CoreSpec
     verilog: str
     netlist: Netlist
 
@@ -36,7 +36,7 @@ def core_of(network, x, y, family="ice40", bits=16, **options):
         core = export_core(network, folder, bits=bits, rows=1, max_rounding=1e9, **options)
         verilog = core.verilog.read_text()
     kind = options.get("fault_registers", False), core.protect, core.words is not None
-    design = stream_design(campaign.quantised, core.lanes, core.inputs_per_cycle, *kind)
+    design = core_spec(campaign.quantised, core.lanes, core.inputs_per_cycle, *kind)
     return Core(campaign, design, verilog, synthesise(verilog, core.module, family))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rbfhil.hdl.engine.generator import Generator
+from rbfhil.hdl.bench.engine.generator import Generator
 from rbfhil.model.faults.generator import threefry
 
 LATENCY = 25

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rbfhil.hdl.engine.injector import MASK_CYCLE, Injector
+from rbfhil.hdl.datapath.injector import MASK_CYCLE, Injector
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import Role
 from rbfhil.model.numbers.sites import site_layout

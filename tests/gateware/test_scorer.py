@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rbfhil.hdl.engine.scorer import Scorer
+from rbfhil.hdl.bench.engine.scorer import Scorer
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.registers import CONTROL, OUTPUTS, RESULTS, TARGETS, TOLERANCES, Control, Results
 

@@ -28,8 +28,8 @@ from rbfhil import (
     run,
     virtual_board,
 )
-from rbfhil.export.core import stream_design
 from rbfhil.hdl.datapath.datapath import Datapath
+from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.model.backends.fixed import FixedBackend
 from rbfhil.model.numbers.arithmetic import apply_fault, vote
 from rbfhil.model.numbers.sites import by_role
@@ -166,7 +166,7 @@ def test_the_exported_core_answers_as_the_campaign_does(protect, monkeypatch):
 
     for module in ("stream.core", "protection.channel"):
         monkeypatch.setattr(f"rbfhil.hdl.{module}.Datapath", Damaged)
-    design = stream_design(quantised, 2, 1, False, protect)
+    design = core_spec(quantised, 2, 1, False, protect)
     core, sent = design.gateware(), []
 
     async def stream(ctx):

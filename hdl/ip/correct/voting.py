@@ -6,8 +6,8 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.ip.correct.schedule import CHANNELS
 from rbfhil.hdl.lib.pipeline import registered
-from rbfhil.hdl.protection.schedule import CHANNELS
 from rbfhil.model.numbers.arithmetic import vote
 
 _BITS_AT_ONCE = 6

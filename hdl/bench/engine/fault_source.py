@@ -6,9 +6,9 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.bench.engine.generator import Generator
 from rbfhil.hdl.bus import HOST, bind_writes, writes
-from rbfhil.hdl.engine.generator import Generator
-from rbfhil.hdl.engine.injector import DRIFT_CYCLE, MASK_CYCLE, aim_of, walk_signature
+from rbfhil.hdl.datapath.injector import DRIFT_CYCLE, MASK_CYCLE, aim_of, walk_signature
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import LOAD, shape_layout
 from rbfhil.hdl.lib.memory import block_memory, read, write

@@ -7,7 +7,7 @@ from typing import Any
 from amaranth.lib.crc import Algorithm
 from amaranth.lib.crc.catalog import CRC32_MPEG_2
 
-from rbfhil.hdl.loading.register_map import SHAPE, VERSION, PortRegister
+from rbfhil.hdl.ip.loading.register_map import SHAPE, VERSION, PortRegister
 from rbfhil.hdl.registers import DATA_BITS
 from rbfhil.model.numbers.quantise import Quantised
 

@@ -7,16 +7,16 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.datapath import Datapath, latency
+from rbfhil.hdl.ip.correct.healer import Healer, healer_ballots
+from rbfhil.hdl.ip.correct.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
+from rbfhil.hdl.ip.correct.voting import ballot, differed, forward, majority, voted_registers
+from rbfhil.hdl.ip.loading.lite import REPLY, heard
+from rbfhil.hdl.ip.loading.loader import LOADER_STATE, Loader
+from rbfhil.hdl.ip.words import clip, out_of_range, winner
 from rbfhil.hdl.layouts import output_layout, shape_layout
 from rbfhil.hdl.lib.arithmetic import stepped
 from rbfhil.hdl.lib.memory import block_memory, read, write
 from rbfhil.hdl.lib.pipeline import counter_bits, delays, mark_replica, registered
-from rbfhil.hdl.loading.lite import REPLY, heard
-from rbfhil.hdl.loading.loader import LOADER_STATE, Loader
-from rbfhil.hdl.protection.healer import Healer, healer_ballots
-from rbfhil.hdl.protection.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
-from rbfhil.hdl.protection.voting import ballot, differed, forward, majority, voted_registers
-from rbfhil.hdl.stream.words import clip, out_of_range, winner
 from rbfhil.model.numbers.arithmetic import vote
 
 #: `failed` is the channels outvoted in this sweep of the healers or the last, `lately` in this one.

@@ -1,10 +1,13 @@
-"""The sizes and cycles of the core that corrects faults."""
+"""The sizes, cycles and cost of the core that corrects faults."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
+from rbfhil.hdl.datapath.storage import Memories, datapath_memories
 from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD, Walk
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.stream.core import StreamDesign
+from rbfhil.hdl.ip.detect.core import DetectingSpec
+from rbfhil.hdl.ip.spec import CoreSpec
+from rbfhil.model.faults.protection import CORRECT
 from rbfhil.model.numbers.formats import power_tables
 
 #: Two run every row, and the last is the referee.
@@ -14,12 +17,17 @@ CORRECTIONS_BITS = 16
 _RESTART_CYCLES = 2
 
 
-class Schedule(StreamDesign):
+class Schedule(CoreSpec):
     """Describes a core in which two datapaths run every row, and a referee settles disputes."""
+
+    protection = CORRECT
+    status = ("alarm", 1), ("failed", CHANNELS), ("corrections", CORRECTIONS_BITS)
+    checks = DetectingSpec.checks
+    control_cells = 700
 
     @property
     def referee(self) -> Geometry:
-        return replace(self.geometry, lanes=1, slots=self.quantised.sites.units)
+        return self.geometry.one_lane(self.quantised.sites.units)
 
     @property
     def head_start(self) -> int:
@@ -51,9 +59,13 @@ class Schedule(StreamDesign):
         return max(super().rows_in_flight - 1, 1).bit_length()
 
     @property
+    def row_places(self) -> int:
+        return 1 << self.place_bits
+
+    @property
     def rows_in_flight(self) -> int:
         """One in each place, and one whose last word is on offer."""
-        return int(2**self.place_bits + 1)
+        return self.row_places + 1
 
     @property
     def tables(self) -> list[int]:
@@ -89,3 +101,10 @@ class Schedule(StreamDesign):
         """
         drain = self.slowest_row_cycles + self.rows_in_flight * self.row_cycles
         return 3 * self.sweep_cycles + drain
+
+    def memories(self) -> Iterator[Memories]:
+        places, outputs = self.row_places, self.geometry.outputs
+        for geometry in (self.geometry, self.geometry, self.referee):
+            yield from datapath_memories(geometry, banks=1, stuck_bits=0, votes_on_bias=False)
+            yield from self._buffers(places, places << (outputs - 1).bit_length())
+            yield Memories(1, len(self.image), geometry.bits)

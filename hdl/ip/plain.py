@@ -1,160 +1,33 @@
-"""The exported core: one network in the campaigns' datapath, between two AXI4-Stream ports."""
+"""The plain core: one network in the campaigns' datapath, between two AXI4-Stream ports."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from math import ceil
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value, signed
+from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from rbfhil.hdl.datapath.datapath import Datapath, latency
-from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.datapath.datapath import Datapath
+from rbfhil.hdl.ip.faults import FaultRegisters
+from rbfhil.hdl.ip.loading.image import Copier
+from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
+from rbfhil.hdl.ip.loading.settings import settings_signature
+from rbfhil.hdl.ip.spec import CoreSpec, powered_up
+from rbfhil.hdl.ip.words import clip, out_of_range, winner
 from rbfhil.hdl.layouts import feed_signature, shape_layout
 from rbfhil.hdl.lib.memory import block_memory, read, write
-from rbfhil.hdl.lib.pipeline import counter_bits, mark_replica
-from rbfhil.hdl.loading.contents import Contents
-from rbfhil.hdl.loading.image import Copier
-from rbfhil.hdl.loading.lite import REPLY, lite_ports, pins_of
-from rbfhil.hdl.loading.loader import Loader
-from rbfhil.hdl.loading.register_map import address_bits
-from rbfhil.hdl.loading.settings import settings_signature
-from rbfhil.hdl.stream.faults import FaultRegisters, command_layout
-from rbfhil.hdl.stream.words import clip, out_of_range, winner
-from rbfhil.model.faults.protection import UNPROTECTED, Protection
-from rbfhil.model.numbers.quantise import Quantised
-
-OUTPUT_FIELD_BITS = 32
-#: From a word's write into the output queue until it is offered.
-_QUEUE_CYCLES = 2
-#: An iCE40's block RAMs read zero for about 3 µs after configuration: this long at 170 MHz.
-POWER_UP_CYCLES = 512
-#: Besides waiting and copying, a commit closes the input, starts the walk and judges the checksum.
-_COMMIT_STEPS = 4
+from rbfhil.hdl.lib.pipeline import mark_replica
+from rbfhil.model.faults.protection import UNPROTECTED
 
 
-@dataclass(frozen=True)
-class StreamDesign:
-    """Describes an exported core. Its gateware, test vectors and data sheet all read this."""
+class PlainSpec(CoreSpec):
+    """Describes a `PlainCore`."""
 
-    geometry: Geometry
-    quantised: Quantised
-    fault_registers: bool
-    protection: Protection = UNPROTECTED
-    loadable: bool = False
-
-    @cached_property
-    def contents(self) -> Contents:
-        """What a load port would take, to run this network."""
-        return Contents(self.quantised)
-
-    @property
-    def input_field_bits(self) -> int:
-        """An input word travels as an integer of 8, 16 or 32 bits."""
-        return 1 << (self.geometry.bits - 1).bit_length()
-
-    @property
-    def transfer_layout(self) -> data.ArrayLayout:
-        return data.ArrayLayout(signed(self.input_field_bits), self.geometry.inputs_per_cycle)
-
-    @property
-    def user_layout(self) -> data.StructLayout:
-        """The bits of `m_axis_tuser`. `winner` is a classifier's class, on a row's last word."""
-        classes = self.quantised.network.classes
-        fields = {"row_end": 1, "saturated": 1, "bad_row": 1}
-        if classes:
-            fields["winner"] = counter_bits(len(classes))
-        if self.protection.announces:
-            fields |= {"out_of_range": 1, "untrusted": 1, "parity": 1}
-        return data.StructLayout(fields)
-
-    @property
-    def tag_layout(self) -> data.StructLayout:
-        """What a row's outputs must know of how it came in."""
-        checked = {"out_of_range": 1} if self.protection.announces else {}
-        return data.StructLayout({"tlast": 1, "bad_row": 1, **checked})
-
-    @property
-    def ports(self) -> dict[str, wiring.Member]:
-        """All but the clock and the reset."""
-        ports = {
-            "s_axis_tvalid": In(1),
-            "s_axis_tready": Out(1),
-            "s_axis_tdata": In(self.transfer_layout.size),
-            "s_axis_tlast": In(1),
-            "m_axis_tvalid": Out(1),
-            "m_axis_tready": In(1),
-            "m_axis_tdata": Out(OUTPUT_FIELD_BITS),
-            "m_axis_tlast": Out(1),
-            "m_axis_tuser": Out(self.user_layout.size),
-        }
-        if self.fault_registers:
-            ports |= {"fault_valid": In(1), "fault_ready": Out(1)}
-            ports |= {f"fault_{name}": In(f.width) for name, f in command_layout(self.geometry)}
-            ports |= {"fault_saturated": Out(1)}
-        if self.loadable:
-            ports |= lite_ports(address_bits(len(self.contents.words)))
-        return ports
+    protection = UNPROTECTED
+    control_cells = 250
 
     def gateware(self) -> wiring.Component:
-        return StreamCore(self)
-
-    @property
-    def row_cycles(self) -> int:
-        """The cycles from one row to the next, at full speed."""
-        return self.geometry.inference_cycles(self.quantised.sites)
-
-    @property
-    def slowest_row_cycles(self) -> int:
-        """The same while a fault is present."""
-        return self.row_cycles
-
-    @property
-    def latency(self) -> int:
-        """Cycles from a row's last input transfer to its first output transfer, in an idle core."""
-        return 1 + self.answer_cycles(self.geometry) + _QUEUE_CYCLES
-
-    def answer_cycles(self, geometry: Geometry) -> int:
-        """From the cycle in which a datapath of `geometry` takes a row, to its first word."""
-        cycles = geometry.inference_cycles(self.quantised.sites)
-        return cycles - cycles // geometry.slots + geometry.beats + latency(geometry)
-
-    @property
-    def rows_in_flight(self) -> int:
-        """The rows let in at once: enough to keep the datapath busy if the sink is always ready."""
-        stay = self.geometry.beats + self.latency + self.geometry.outputs
-        return ceil(stay / self.row_cycles)
-
-    @property
-    def copy_cycles(self) -> int:
-        """The most that a commit takes to bring the words to an idle datapath."""
-        return CYCLES_TO_A_WORD * len(self.contents.words)
-
-    @property
-    def commit_cycles(self) -> int:
-        """The most that a commit takes in all. The rows inside and one that has begun go first."""
-        rows = self.latency + (self.rows_in_flight + 2) * self.slowest_row_cycles
-        return rows + self.copy_cycles + _COMMIT_STEPS
-
-    def loader(self, m: Module, core: Any) -> Loader:
-        """Add a `Loader` to `m`, which listens to the AXI4-Lite pins of `core`."""
-        m.submodules.loader = loader = Loader(
-            self.geometry, self.contents, self.commit_cycles, self.protection.announces
-        )
-        m.d.comb += loader.request.eq(pins_of(core, loader.request.shape()))
-        return loader
-
-
-def powered_up(m: Module) -> Value:
-    """Rises `POWER_UP_CYCLES` after configuration. A reset does not start the wait again."""
-    age = Signal(range(2 * POWER_UP_CYCLES), reset_less=True)
-    # It counts on to all ones, from where an upset of the top bit heals in one cycle.
-    with m.If(~age.all()):
-        m.d.sync += age.eq(age + 1)
-    return age[-1]
+        return PlainCore(self)
 
 
 class _RowBuffer(wiring.Component):
@@ -165,7 +38,7 @@ class _RowBuffer(wiring.Component):
     loadable core, a row that has `begun` is a bad row once it is `torn`.
     """
 
-    def __init__(self, design: StreamDesign) -> None:
+    def __init__(self, design: CoreSpec) -> None:
         self._design = design
         transfer = data.StructLayout({"fields": design.transfer_layout, "tlast": 1})
         ports = {"transfers": In(stream.Signature(transfer)), "padding": Out(1)}
@@ -178,8 +51,7 @@ class _RowBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         geometry, transfers, feed = self._design.geometry, self.transfers, self.feed
-        # Two places do when a row can come in within the time that another takes to run.
-        places = 2 if self._design.row_cycles > geometry.beats else 4
+        places = self._design.row_places
         filling, running = Signal(range(places)), Signal(range(places), init=places - 1)
         beat, padding, clipped_before = Signal.like(feed.beat), self.padding, Signal()
         last_beat = beat == geometry.beats - 1
@@ -208,7 +80,7 @@ class _RowBuffer(wiring.Component):
         rows = block_memory(m, "rows", len(words), places << beat_bits)
         words = Mux(padding, 0, words)
         write(m, rows, accepted | padding, Cat(beat[:beat_bits], filling), words)
-        if self._design.protection.announces:
+        if self._design.checks_range:
             loaded = self.settings if self._design.loadable else None
             checked = geometry, self._design.quantised, words, beat, loaded
             before, beyond = Signal(), out_of_range(m, *checked)
@@ -219,8 +91,8 @@ class _RowBuffer(wiring.Component):
         return m
 
 
-class StreamCore(wiring.Component):
-    """Takes rows on `s_axis_*` and answers on `m_axis_*`, after `StreamDesign.latency` cycles.
+class PlainCore(wiring.Component):
+    """Takes rows on `s_axis_*` and answers on `m_axis_*`, after `CoreSpec.latency` cycles.
 
     The datapath cannot stall, so a row is let in only when the output queue has room for its
     words. With fault registers, the `fault_*` ports carry the fields of `command_layout`. A
@@ -228,7 +100,7 @@ class StreamCore(wiring.Component):
     its port reports the `alarm` that they share.
     """
 
-    def __init__(self, design: StreamDesign, replica: bool = False) -> None:
+    def __init__(self, design: CoreSpec, replica: bool = False) -> None:
         self._design, self._replica = design, replica
         super().__init__(design.ports | ({"alarm": In(1)} if replica and design.loadable else {}))
 
@@ -301,7 +173,7 @@ class StreamCore(wiring.Component):
         ]
         if design.quantised.network.classes:
             m.d.comb += newest.user.winner.eq(winner(m, design.geometry, output))
-        if design.protection.announces:
+        if design.checks_range:
             m.d.comb += newest.user.out_of_range.eq(tag.out_of_range)
         return queue.r_rdy & queue.r_en & oldest.user.row_end
 

@@ -7,10 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.layouts import beat_layout, shape_layout
 from rbfhil.hdl.lib.memory import constant_at, filled_memory, write
 from rbfhil.hdl.lib.pipeline import counter_bits
-from rbfhil.hdl.loading.contents import Contents
 
 _ENDS = ("lows", "highs")
 

@@ -7,14 +7,14 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from rbfhil.hdl import registers
+from rbfhil.hdl.bench.engine.channels import Channels
+from rbfhil.hdl.bench.engine.fault_source import FaultSource
+from rbfhil.hdl.bench.engine.queue import BlockQueue
+from rbfhil.hdl.bench.engine.scorer import Scorer
+from rbfhil.hdl.bench.engine.sequencer import Engine
 from rbfhil.hdl.bus import BUS, HOST, addresses, bind_reads, bind_writes, writes
 from rbfhil.hdl.datapath.datapath import Datapath
-from rbfhil.hdl.engine.channels import Channels
-from rbfhil.hdl.engine.fault_source import FaultSource
-from rbfhil.hdl.engine.injector import Injector
-from rbfhil.hdl.engine.queue import BlockQueue
-from rbfhil.hdl.engine.scorer import Scorer
-from rbfhil.hdl.engine.sequencer import Engine
+from rbfhil.hdl.datapath.injector import Injector
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.identity import identity_of
 from rbfhil.hdl.layouts import shape_layout

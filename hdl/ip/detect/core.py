@@ -2,14 +2,21 @@
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
-from rbfhil.hdl.loading.lite import REPLY, heard, pins_of
-from rbfhil.hdl.stream.core import StreamCore, StreamDesign
+from rbfhil.hdl.ip.loading.lite import REPLY, heard, pins_of
+from rbfhil.hdl.ip.plain import PlainCore
+from rbfhil.hdl.ip.spec import CoreSpec
+from rbfhil.model.faults.protection import DETECT
 
 
-class DetectingDesign(StreamDesign):
+class DetectingSpec(CoreSpec):
     """Describes a `DetectingCore`, which is as fast as one of its two copies."""
+
+    protection = DETECT
+    status = (("alarm", 1),)
+    checks = "out_of_range", "untrusted", "parity"
+    control_cells = 300
 
     def gateware(self) -> wiring.Component:
         return DetectingCore(self)
@@ -23,14 +30,14 @@ class DetectingCore(wiring.Component):
     which they may hold different networks. `alarm` rises with the first, until a reset.
     """
 
-    def __init__(self, design: StreamDesign) -> None:
+    def __init__(self, design: CoreSpec) -> None:
         self._design = design
-        super().__init__(design.ports | {"alarm": Out(1)})
+        super().__init__(design.all_ports)
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        m.submodules.channel_0 = speaker = StreamCore(design, replica=True)
-        m.submodules.channel_1 = checker = StreamCore(design, replica=True)
+        m.submodules.channel_0 = speaker = PlainCore(design, replica=True)
+        m.submodules.channel_1 = checker = PlainCore(design, replica=True)
         for name, member in design.ports.items():
             port = getattr(self, name)
             if member.flow == In:

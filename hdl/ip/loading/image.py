@@ -13,10 +13,10 @@ from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.walk import Walk
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.layouts import store_layout
 from rbfhil.hdl.lib.memory import filled_memory, read, write
 from rbfhil.hdl.lib.pipeline import counter_bits
-from rbfhil.hdl.loading.contents import Contents
 
 
 def image_signature(contents: Contents) -> wiring.Signature:

@@ -6,12 +6,12 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.ip.correct.schedule import Schedule
+from rbfhil.hdl.ip.correct.voting import ballot, differed, majority, voted_registers
+from rbfhil.hdl.ip.loading.image import image_signature, share
+from rbfhil.hdl.ip.spec import powered_up
 from rbfhil.hdl.layouts import store_layout, table_store_layout
 from rbfhil.hdl.lib.memory import filled_memory, read, write
-from rbfhil.hdl.loading.image import image_signature, share
-from rbfhil.hdl.protection.schedule import Schedule
-from rbfhil.hdl.protection.voting import ballot, differed, majority, voted_registers
-from rbfhil.hdl.stream.core import powered_up
 from rbfhil.model.numbers.formats import power_tables
 
 

@@ -7,11 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.geometry import Geometry
-from rbfhil.hdl.lib.arithmetic import below
-from rbfhil.hdl.loading.contents import Contents
-from rbfhil.hdl.loading.image import image_signature
-from rbfhil.hdl.loading.lite import HANDSHAKES, REPLY, LitePort, request_layout
-from rbfhil.hdl.loading.register_map import (
+from rbfhil.hdl.ip.loading.contents import Contents
+from rbfhil.hdl.ip.loading.image import image_signature
+from rbfhil.hdl.ip.loading.lite import HANDSHAKES, REPLY, LitePort, request_layout
+from rbfhil.hdl.ip.loading.register_map import (
     FIRST_WORD,
     MAGIC,
     REGISTER_BYTES,
@@ -19,7 +18,8 @@ from rbfhil.hdl.loading.register_map import (
     PortRegister,
     address_bits,
 )
-from rbfhil.hdl.loading.settings import Settings, settings_signature
+from rbfhil.hdl.ip.loading.settings import Settings, settings_signature
+from rbfhil.hdl.lib.arithmetic import below
 from rbfhil.hdl.registers import DATA_BITS
 
 #: The image is `whole` from a commit that passes until the next write. The datapath stays `intact`

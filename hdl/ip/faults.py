@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from rbfhil.hdl.engine.injector import Injector, aim_of
+from rbfhil.hdl.datapath.injector import Injector, aim_of
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import fault_layout, shape_layout, store_layout
 from rbfhil.model.faults.kinds import CHOSEN, NONE

@@ -2,16 +2,16 @@
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
-from rbfhil.hdl.loading.lite import REPLY, pins_of
-from rbfhil.hdl.protection.channel import Channel, ballots, pins_layout
-from rbfhil.hdl.protection.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
-from rbfhil.hdl.protection.voting import majority
+from rbfhil.hdl.ip.correct.channel import Channel, ballots, pins_layout
+from rbfhil.hdl.ip.correct.schedule import CHANNELS, Schedule
+from rbfhil.hdl.ip.correct.voting import majority
+from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
 from rbfhil.model.numbers.arithmetic import vote
 
 
-class CorrectingDesign(Schedule):
+class CorrectingSpec(Schedule):
     """Describes a `CorrectingCore`."""
 
     def gateware(self) -> wiring.Component:
@@ -27,8 +27,7 @@ class CorrectingCore(wiring.Component):
 
     def __init__(self, design: Schedule) -> None:
         self._design = design
-        status = {"alarm": Out(1), "failed": Out(CHANNELS), "corrections": Out(CORRECTIONS_BITS)}
-        super().__init__(design.ports | status)
+        super().__init__(design.all_ports)
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design

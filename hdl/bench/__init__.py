@@ -1,0 +1,1 @@
+"""The instrument: the design that runs campaigns, in a simulator or on a board."""

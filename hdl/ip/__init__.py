@@ -1,0 +1,1 @@
+"""What users ship: the datapath between two AXI4-Stream ports, plain or protected."""

@@ -1,0 +1,199 @@
+"""One frozen value that describes an exported core: its ports, its timing and its cost."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import Any, ClassVar
+
+from amaranth import Module, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from rbfhil.hdl.datapath.datapath import latency
+from rbfhil.hdl.datapath.storage import Memories, datapath_memories
+from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.faults import command_layout
+from rbfhil.hdl.ip.loading.contents import Contents
+from rbfhil.hdl.ip.loading.lite import lite_ports, pins_of
+from rbfhil.hdl.ip.loading.loader import Loader
+from rbfhil.hdl.ip.loading.register_map import address_bits
+from rbfhil.hdl.lib.pipeline import counter_bits
+from rbfhil.model.faults.protection import Protection
+from rbfhil.model.numbers.quantise import Quantised
+
+OUTPUT_FIELD_BITS = 32
+#: From a word's write into the output queue until it is offered.
+_QUEUE_CYCLES = 2
+#: An iCE40's block RAMs read zero for about 3 µs after configuration: this long at 170 MHz.
+POWER_UP_CYCLES = 512
+#: Besides waiting and copying, a commit closes the input, starts the walk and judges the checksum.
+_COMMIT_STEPS = 4
+
+
+@dataclass(frozen=True)
+class CoreSpec(ABC):
+    """The gateware, test vectors, data sheet, estimates and assessment of a core all read this.
+
+    Each protection has a subclass. What stands here holds for whole cores that run in step.
+    """
+
+    #: The size of one full datapath.
+    geometry: Geometry
+    quantised: Quantised
+    fault_registers: bool = False
+    loadable: bool = False
+
+    protection: ClassVar[Protection]
+    #: The protection's own outputs with their widths, and its bits of `m_axis_tuser`.
+    status: ClassVar[tuple[tuple[str, int], ...]] = ()
+    checks: ClassVar[tuple[str, ...]] = ()
+    #: About the logic cells of a channel, outside its lanes and memories.
+    control_cells: ClassVar[int]
+
+    @abstractmethod
+    def gateware(self) -> wiring.Component: ...
+
+    @property
+    def checks_range(self) -> bool:
+        return "out_of_range" in self.checks
+
+    @cached_property
+    def contents(self) -> Contents:
+        """What a load port would take, to run this network."""
+        return Contents(self.quantised)
+
+    @property
+    def input_field_bits(self) -> int:
+        """An input word travels as an integer of 8, 16 or 32 bits."""
+        return 1 << (self.geometry.bits - 1).bit_length()
+
+    @property
+    def transfer_layout(self) -> data.ArrayLayout:
+        return data.ArrayLayout(signed(self.input_field_bits), self.geometry.inputs_per_cycle)
+
+    @property
+    def user_layout(self) -> data.StructLayout:
+        """The bits of `m_axis_tuser`. `winner` is a classifier's class, on a row's last word."""
+        classes = self.quantised.network.classes
+        fields = {"row_end": 1, "saturated": 1, "bad_row": 1}
+        if classes:
+            fields["winner"] = counter_bits(len(classes))
+        return data.StructLayout(fields | dict.fromkeys(self.checks, 1))
+
+    @property
+    def tag_layout(self) -> data.StructLayout:
+        """What a row's outputs must know of how it came in."""
+        checked = {"out_of_range": 1} if self.checks_range else {}
+        return data.StructLayout({"tlast": 1, "bad_row": 1, **checked})
+
+    @property
+    def ports(self) -> dict[str, wiring.Member]:
+        """All but the clock, the reset and the `status`."""
+        ports = {
+            "s_axis_tvalid": In(1),
+            "s_axis_tready": Out(1),
+            "s_axis_tdata": In(self.transfer_layout.size),
+            "s_axis_tlast": In(1),
+            "m_axis_tvalid": Out(1),
+            "m_axis_tready": In(1),
+            "m_axis_tdata": Out(OUTPUT_FIELD_BITS),
+            "m_axis_tlast": Out(1),
+            "m_axis_tuser": Out(self.user_layout.size),
+        }
+        if self.fault_registers:
+            ports |= {"fault_valid": In(1), "fault_ready": Out(1)}
+            ports |= {f"fault_{name}": In(f.width) for name, f in command_layout(self.geometry)}
+            ports |= {"fault_saturated": Out(1)}
+        if self.loadable:
+            ports |= lite_ports(address_bits(len(self.contents.words)))
+        return ports
+
+    @property
+    def all_ports(self) -> dict[str, wiring.Member]:
+        return self.ports | {name: Out(bits) for name, bits in self.status}
+
+    @property
+    def row_cycles(self) -> int:
+        """The cycles from one row to the next, at full speed."""
+        return self.geometry.inference_cycles(self.quantised.sites)
+
+    @property
+    def slowest_row_cycles(self) -> int:
+        """The same while a fault is present."""
+        return self.row_cycles
+
+    @property
+    def latency(self) -> int:
+        """Cycles from a row's last input transfer to its first output transfer, in an idle core."""
+        return 1 + self.answer_cycles(self.geometry) + _QUEUE_CYCLES
+
+    def answer_cycles(self, geometry: Geometry) -> int:
+        """From the cycle in which a datapath of `geometry` takes a row, to its first word."""
+        cycles = geometry.inference_cycles(self.quantised.sites)
+        return cycles - cycles // geometry.slots + geometry.beats + latency(geometry)
+
+    @property
+    def rows_in_flight(self) -> int:
+        """The rows let in at once: enough to keep the datapath busy if the sink is always ready."""
+        stay = self.geometry.beats + self.latency + self.geometry.outputs
+        return ceil(stay / self.row_cycles)
+
+    @property
+    def copy_cycles(self) -> int:
+        """The most that a commit takes to bring the words to an idle datapath."""
+        return CYCLES_TO_A_WORD * len(self.contents.words)
+
+    @property
+    def commit_cycles(self) -> int:
+        """The most that a commit takes in all. The rows inside and one that has begun go first."""
+        rows = self.latency + (self.rows_in_flight + 2) * self.slowest_row_cycles
+        return rows + self.copy_cycles + _COMMIT_STEPS
+
+    @property
+    def row_places(self) -> int:
+        """The rows that the input buffer holds. Two do if one can come in while another runs."""
+        return 2 if self.row_cycles > self.geometry.beats else 4
+
+    @property
+    def total_lanes(self) -> int:
+        return self.protection.total_lanes(self.geometry.lanes)
+
+    @property
+    def multipliers(self) -> int:
+        """Those of the lanes, and the injector's one for drift."""
+        return self.total_lanes * self.geometry.lane_multipliers + self.fault_registers
+
+    def memories(self) -> Iterator[Memories]:
+        """Those of all channels, but for a few that hold only flags."""
+        geometry = self.geometry
+        for _ in range(self.protection.channels):
+            yield from datapath_memories(geometry, banks=1)
+            yield from self._buffers(self.row_places, self.rows_in_flight * geometry.outputs)
+            if self.loadable or self.fault_registers:
+                yield Memories(1, len(self.contents.words), geometry.bits)
+
+    def _buffers(self, rows: int, answers: int) -> Iterator[Memories]:
+        geometry = self.geometry
+        beats = rows << (geometry.beats - 1).bit_length()
+        yield Memories(1, beats, geometry.inputs_per_cycle * geometry.bits)
+        yield Memories(1, answers, geometry.format.output_bits + 1 + self.user_layout.size)
+
+    def loader(self, m: Module, core: Any) -> Loader:
+        """Add a `Loader` to `m`, which listens to the AXI4-Lite pins of `core`."""
+        m.submodules.loader = loader = Loader(
+            self.geometry, self.contents, self.commit_cycles, self.checks_range
+        )
+        m.d.comb += loader.request.eq(pins_of(core, loader.request.shape()))
+        return loader
+
+
+def powered_up(m: Module) -> Value:
+    """Rises `POWER_UP_CYCLES` after configuration. A reset does not start the wait again."""
+    age = Signal(range(2 * POWER_UP_CYCLES), reset_less=True)
+    # It counts on to all ones, from where an upset of the top bit heals in one cycle.
+    with m.If(~age.all()):
+        m.d.sync += age.eq(age + 1)
+    return age[-1]

@@ -1,1 +1,0 @@
-"""Exported cores that announce their own faults, or outvote them."""

@@ -1,1 +1,0 @@
-"""The exported core: the datapath between two AXI4-Stream ports."""
