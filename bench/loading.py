@@ -9,7 +9,7 @@ from rbfhil import export_core
 from rbfhil.cli.output import print_table
 from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.sim.gates.circuit import lower
-from rbfhil.sim.gates.netlist import SYNTHESIS, synthesise
+from rbfhil.sim.gates.netlist import FAMILIES, netlist_of
 
 _INPUTS = (1, 8)
 _CELLS = ("luts", "flip_flops", "block_rams", "distributed_rams")
@@ -18,12 +18,12 @@ _CELLS = ("luts", "flip_flops", "block_rams", "distributed_rams")
 def _resources(network, family, **options):
     with TemporaryDirectory() as folder:
         core = export_core(network, folder, lanes=2, rows=1, **options)
-        return lower(synthesise(core.verilog.read_text(), core.module, family), {}).resources
+        return lower(netlist_of(core.verilog.read_text(), core.module, family), {}).resources
 
 
 def main():
     rows = []
-    for inputs, family, protect in product(_INPUTS, SYNTHESIS, PROTECTIONS):
+    for inputs, family, protect in product(_INPUTS, FAMILIES, PROTECTIONS):
         network = make_case("small", seed=0, inputs=inputs).network
         pair = [
             _resources(network, family, protect=protect, loadable=port) for port in (False, True)

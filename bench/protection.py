@@ -17,7 +17,7 @@ from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.results.wording import percent
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
-from rbfhil.sim.gates.netlist import SYNTHESIS
+from rbfhil.sim.gates.netlist import FAMILIES
 from rbfhil.sim.gates.sites import CLASSES
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -109,7 +109,7 @@ def campaigns():
 
 @main.command()
 @_some("case", _CASES)
-@_some("family", SYNTHESIS)
+@_some("family", FAMILIES)
 @_some("design", _DESIGNS)
 @click.option("--upsets", default=500_000, help="Of each of the two classes.")
 @click.option("--lasting", default=50_000, help="Of each of the two classes.")
@@ -131,7 +131,7 @@ def faults(case, family, design, upsets, lasting):
 
 @main.command()
 @_some("case", _CASES)
-@_some("family", SYNTHESIS)
+@_some("family", FAMILIES)
 def remains(case, family):
     """Every lasting fault in the cells of `correct` that lie outside its channels."""
     for key in ((c, f, "correct") for c in case for f in family):

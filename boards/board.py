@@ -1,4 +1,4 @@
-"""A board as its TOML file describes it."""
+"""A board, or only its FPGA, as a TOML file describes it."""
 
 import tomllib
 from pathlib import Path
@@ -96,15 +96,31 @@ class Programmer(_Table):
         return self
 
 
-class Board(_Table):
+class Part(_Table):
+    """An FPGA. That is enough to tell whether a core fits, and how fast it runs."""
+
     title: str
     family: Literal["ice40", "ecp5", "gowin", "xilinx"]
     device: Word
     package: Word
     baud: int = Field(DEFAULT_BAUD, ge=SLOWEST_BAUD)
+    clock: Clock | None = None
+    pins: Pins | None = None
+    resources: Resources
+    programmer: Programmer | None = None
+
+    @property
+    def name(self) -> str:
+        """As `--board` takes it if it is built in, or else its title."""
+        names = (name for name in built_in_boards() if dict(load_board(name)) == dict(self))
+        return next(names, self.title)
+
+
+class Board(Part):
+    """A part with all that a bitstream needs."""
+
     clock: Clock
     pins: Pins
-    resources: Resources
     programmer: Programmer
 
 
@@ -116,13 +132,32 @@ def built_in_boards() -> dict[str, Path]:
 
 def load_board(name_or_path: StrPath) -> Board:
     """Describe a board. `name_or_path` is a built-in one, such as "icebreaker", or a TOML file."""
+    path = _path_of(name_or_path)
+    return validate(Board, _read(path), path, "board file")
+
+
+def load_part(board: Part | StrPath) -> Part:
+    """As `load_board`, but the file needs no clock, pins or programmer."""
+    if isinstance(board, Part):
+        return board
+    path = _path_of(board)
+    return validate(Part, _read(path), path, "board file")
+
+
+def largest_board(family: str) -> Board:
+    """Of the built-in boards of this family."""
+    boards = (each for each in map(load_board, built_in_boards()) if each.family == family)
+    return max(boards, key=lambda board: board.resources.cells)
+
+
+def _path_of(name_or_path: StrPath) -> Path:
     path = built_in_boards().get(str(name_or_path).lower(), Path(name_or_path))
     if not path.is_file():
         raise InputError(
             f"There is no board '{name_or_path}'. Give the path of a board file, or one of "
             f"{', '.join(built_in_boards())}."
         )
-    return validate(Board, _read(path), path, "board file")
+    return path
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from rbfhil.model.support.arguments import check_number, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.batch import MOST_FAULTY
 from rbfhil.sim.gates.job import Job
-from rbfhil.sim.gates.netlist import SYNTHESIS, Netlist, synthesise
+from rbfhil.sim.gates.netlist import FAMILIES, Netlist, netlist_of
 from rbfhil.sim.gates.workload import Workload
 
 #: About half the block RAM of the largest ECP5. Beyond it, synthesis alone takes too long.
@@ -50,8 +50,8 @@ class Subject:
 
         `rows` may be a function of the cycles that a row takes.
         """
-        if family not in list(SYNTHESIS):
-            raise InputError(f"'family' is one of {', '.join(SYNTHESIS)}, not {family!r}.")
+        if family not in list(FAMILIES):
+            raise InputError(f"'family' is one of {', '.join(FAMILIES)}, not {family!r}.")
         if campaign.sites.total > MOST_WORDS:
             raise InputError(
                 f"This network has {campaign.sites.total:,} stored words, and a core can be "
@@ -69,7 +69,7 @@ class Subject:
         with TemporaryDirectory() as folder:
             exported = export_core(campaign.network, folder, rows=1, **words, **core)
             verilog = exported.verilog.read_text(encoding="utf-8")
-        netlist = synthesise(verilog, exported.module, family)
+        netlist = netlist_of(verilog, exported.module, family)
         if rows is None:
             rows = _affordable_rows(campaign, seconds / _row_seconds(design, netlist))
         # In a sorted file, a fault that gives the neighbouring row's answer would look harmless.

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from rbfhil.boards.board import Board
+from rbfhil.boards.board import Board, Part
 from rbfhil.hdl.tools.programs import Tool
+from rbfhil.model.support.errors import InputError
 
 #: The stem of every file that a build makes, and the name of the top module.
 TOP = "rbfhil"
@@ -31,10 +32,21 @@ class Pll:
 
 @dataclass(frozen=True)
 class Step:
-    """One run of a program, with the arguments that it takes for a board."""
+    """One run of a program, with the arguments that it takes for a part."""
 
     tool: Tool
-    arguments: Callable[[Board], str]
+    arguments: Callable[[Part], str]
+
+
+@dataclass(frozen=True)
+class FlipFlop:
+    """The plainest one, as Yosys names its cell and pins."""
+
+    cell: str
+    clock: str
+    data: str
+    #: The logic cells that one takes if no look-up table feeds it.
+    cells_alone: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,14 @@ class OpenFlow:
 
     #: The pip packages whose versions could change a bitstream.
     distributions: tuple[str, ...]
-    #: A Yosys script, with a place for the `{options}` of its synthesis command.
+    #: What a user would run on an exported core, and what `build` runs. Each is a Yosys script,
+    #: with a place for the `{options}` of its synthesis command.
+    plain_synthesis: str
     synthesis: str
+    flip_flop: FlipFlop
     place_and_route: Step
+    #: The option that makes nextpnr read the pins from the `project_files`.
+    pins_input: str
     #: The option that makes nextpnr write what `pack` reads.
     routed_output: str
     pack: Step
@@ -95,15 +112,27 @@ class Family:
     wide_lanes: bool = True
 
 
-def family_of(board: Board) -> Family:
-    family: Family = import_module(f"rbfhil.boards.families.{board.family}").FAMILY
+def family_named(name: str) -> Family:
+    family: Family = import_module(f"rbfhil.boards.families.{name}").FAMILY
     return family
+
+
+def family_of(part: Part) -> Family:
+    return family_named(part.family)
+
+
+def flow_of(part: Part) -> OpenFlow:
+    if (flow := family_of(part).flow) is None:
+        raise InputError(
+            f"The {part.title} needs Vivado, so rbfhil cannot synthesise, place or route for it."
+        )
+    return flow
 
 
 def extra_tool(program: str, family: str) -> Tool:
     """A program that the pip extra named after `family` brings."""
     return Tool(
         program,
-        f"building for {family} boards",
+        f"placing and routing for {family} boards",
         f"Install it with `pip install '.[{family}]'` in rbfhil's folder.",
     )

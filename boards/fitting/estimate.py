@@ -1,32 +1,26 @@
-"""What a geometry will take of a part, worked out without synthesis."""
+"""What a design will take of a part, worked out without synthesis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import ceil
-from typing import NamedTuple
 
 from rbfhil.boards.board import Resources
 from rbfhil.boards.families.family import Family
 from rbfhil.hdl.bench.engine.channels import SPARE_WORDS
 from rbfhil.hdl.bench.engine.queue import tally_words
 from rbfhil.hdl.bench.engine.scorer import tallies_in_block_ram
-from rbfhil.hdl.datapath.storage import storage_plan
+from rbfhil.hdl.datapath.storage import Memories, datapath_memories
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.layouts import output_layout
 from rbfhil.hdl.link.protocol import BUFFER_BYTES
 from rbfhil.hdl.registers import DATA_BITS, QUEUED_BLOCKS
 from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
-from rbfhil.model.numbers.formats import DEFAULT_BITS, DRIFT_BITS, power_tables
+from rbfhil.model.numbers.formats import DEFAULT_BITS, DRIFT_BITS
 
+#: For a load port or the fault registers.
+_PORT_CELLS = 400
 _LUT_RAM_DEPTH = 16
 _CELLS_FOR_EACH_BIT = 2  # one to hold it and one to pick it out
-
-
-class _Memories(NamedTuple):
-    copies: int
-    depth: int
-    width: int
-    #: Some must be block RAM. Others are read without a clock, and so cannot be.
-    in_blocks: bool | None = None
 
 
 def estimate(geometry: Geometry, family: Family) -> Resources:
@@ -39,9 +33,26 @@ def estimate(geometry: Geometry, family: Family) -> Resources:
     # About half of the shared logic, such as the generator and the link, ignores the word size.
     scale = geometry.bits / DEFAULT_BITS
     lanes = geometry.protection.total_lanes(geometry.lanes)
-    cells, rams = shared * (1 + scale) / 2 + lanes * lane * scale, 0
+    cells = shared * (1 + scale) / 2 + lanes * lane * scale
+    return _with_memories(cells, geometry.multipliers, _memories(geometry), family)
 
-    for copies, depth, width, in_blocks in _memories(geometry):
+
+def estimate_core(spec: CoreSpec, family: Family) -> Resources:
+    """The same for an exported core."""
+    costs, geometry = family.cell_costs, spec.geometry
+    lane = costs.lane + costs.further_column * (geometry.inputs_per_cycle - 1)
+    channel = spec.control_cells + _PORT_CELLS * (spec.loadable or spec.fault_registers)
+    cells = spec.total_lanes * lane + spec.protection.channels * channel
+    return _with_memories(
+        cells * geometry.bits / DEFAULT_BITS, spec.multipliers, spec.memories(), family
+    )
+
+
+def _with_memories(
+    cells: float, dsps: int, memories: Iterable[Memories], family: Family
+) -> Resources:
+    rams = 0
+    for copies, depth, width, in_blocks in memories:
         blocks = min(ceil(depth / d) * ceil(width / w) for d, w in family.ram_shapes)
         rows = ceil(depth / _LUT_RAM_DEPTH) if family.has_lut_ram else depth
         in_cells = rows * width * _CELLS_FOR_EACH_BIT
@@ -51,35 +62,29 @@ def estimate(geometry: Geometry, family: Family) -> Resources:
             rams += copies * blocks
         else:
             cells += copies * in_cells
-    return Resources(cells=ceil(cells), dsps=geometry.multipliers, rams=rams)
+    return Resources(cells=ceil(cells), dsps=dsps, rams=rams)
 
 
-def _memories(geometry: Geometry) -> Iterator[_Memories]:
+def _memories(geometry: Geometry) -> Iterator[Memories]:
     bits, word, protection = geometry.bits, geometry.format.output_bits, geometry.protection
     columns, outputs = geometry.inputs_per_cycle, geometry.outputs
 
-    yield _Memories(1, BUFFER_BYTES, 8)
-    yield _Memories(2, 2**DRIFT_INDEX_BITS, DRIFT_BITS)
-    yield _Memories(1, geometry.sites.total, bits, in_blocks=True)
-    yield _Memories(columns, geometry.sample_words, bits)
-    yield _Memories(1, geometry.sample_words, word)
-    yield _Memories(1, geometry.sample_words, word + protection.announces)
+    yield Memories(1, BUFFER_BYTES, 8)
+    yield Memories(2, 2**DRIFT_INDEX_BITS, DRIFT_BITS)
+    yield Memories(1, geometry.sites.total, bits, in_blocks=True)
+    yield Memories(columns, geometry.sample_words, bits)
+    yield Memories(1, geometry.sample_words, word)
+    yield Memories(1, geometry.sample_words, word + protection.announces)
     for channel in geometry.channels:
-        for stored in storage_plan(channel, votes_on_bias=protection.votes_on_bias):
-            yield _Memories(stored.count, stored.depth, stored.width, stored.in_block_ram or None)
+        yield from datapath_memories(channel, votes_on_bias=protection.votes_on_bias)
     if geometry.queue:
-        yield _Memories(1, QUEUED_BLOCKS, geometry.count_bits, in_blocks=True)
-        yield _Memories(1, tally_words(geometry), DATA_BITS)
-    tables = power_tables(geometry.format)
-    for table in (tables.coarse, tables.correction):
-        yield _Memories(
-            protection.total_lanes(geometry.lanes), len(table), int(table.max()).bit_length()
-        )
+        yield Memories(1, QUEUED_BLOCKS, geometry.count_bits, in_blocks=True)
+        yield Memories(1, tally_words(geometry), DATA_BITS)
     if outputs > 1 and protection.announces:
-        yield _Memories(1, outputs + SPARE_WORDS, output_layout(geometry).size)
+        yield Memories(1, outputs + SPARE_WORDS, output_layout(geometry).size)
     if outputs > 1:
         depth = 2 ** (outputs - 1).bit_length()
         for tally in (2 * word, geometry.count_bits, word + geometry.count_bits):
-            yield _Memories(1, depth, tally, in_blocks=tallies_in_block_ram(geometry, tally))
+            yield Memories(1, depth, tally, in_blocks=tallies_in_block_ram(geometry, tally))
         tolerance_and_sums = word + protection.channels * (2 * bits + geometry.units.bit_length())
-        yield _Memories(1, depth, tolerance_and_sums, in_blocks=False)
+        yield Memories(1, depth, tolerance_and_sums, in_blocks=False)

@@ -46,7 +46,7 @@ class Job:
     """A core, its rows and its saved sound states. It can be pickled.
 
     Example:
-        job = Job.prepare(synthesise(verilog, "rbf_core", "ice40"), Workload.of(design, z, [40]))
+        job = Job.prepare(netlist_of(verilog, "rbf_core", "ice40"), Workload.of(design, z, [40]))
         grades = job.grade(job.faults("lut", range(10_000)))
         failing = np.mean(grades["outcome"] >= Outcome.CRITICAL)
     """

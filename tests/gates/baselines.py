@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In
 
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
-from rbfhil.sim.gates.netlist import synthesise
+from rbfhil.sim.gates.netlist import netlist_of
 
 
 def two_with_a_comparator(plain):
@@ -37,7 +37,7 @@ def _copies(plain, count, result, logic="", more_ports=()):
         lines += [f"(* keep_hierarchy *) rbf_core copy_{n}({', '.join(wires)});"]
     lines += [logic, f"assign {{{', '.join(reversed(outputs))}}} = {result};", "endmodule"]
     verilog = "\n".join([plain.verilog, *lines])
-    netlist = synthesise(verilog, "copies", plain.netlist.family)
+    netlist = netlist_of(verilog, "copies", plain.netlist.family)
     return replace(plain, verilog=verilog, netlist=netlist)
 
 

@@ -10,7 +10,7 @@ from rbfhil import Campaign, export_core
 from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.sim.gates.job import Job
-from rbfhil.sim.gates.netlist import Netlist, synthesise
+from rbfhil.sim.gates.netlist import Netlist, netlist_of
 from rbfhil.sim.gates.workload import Workload
 
 
@@ -37,7 +37,7 @@ def core_of(network, x, y, family="ice40", bits=16, **options):
         verilog = core.verilog.read_text()
     kind = options.get("fault_registers", False), core.protect, core.words is not None
     design = core_spec(campaign.quantised, core.lanes, core.inputs_per_cycle, *kind)
-    return Core(campaign, design, verilog, synthesise(verilog, core.module, family))
+    return Core(campaign, design, verilog, netlist_of(verilog, core.module, family))
 
 
 def small_classifier(family, bits=16):

@@ -11,7 +11,7 @@ from networks import random_case
 from rbfhil.sim.gates.grades import Outcome, grade
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.kernel.stream import NEVER, Watch
-from rbfhil.sim.gates.netlist import synthesise
+from rbfhil.sim.gates.netlist import netlist_of
 from rbfhil.sim.gates.workload import Workload
 
 ROWS, OUTPUTS = 20, 3
@@ -88,7 +88,7 @@ def test_two_cores_and_a_comparator_announce_every_upset_unless_synthesis_merges
     core = core_of(*random_case(1, 2, 1, 3, rows=8), bits=8, lanes=1)
 
     def outcomes(verilog):
-        job = Job.prepare(synthesise(verilog, "duplex", "ice40"), core.workload())
+        job = Job.prepare(netlist_of(verilog, "duplex", "ice40"), core.workload())
         faults = job.faults("flip-flop", range(10_000))
         grades = job.grade(faults)
         np.testing.assert_array_equal(grades, job.grade(faults, drop=False))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rbfhil.sim.gates.job import Job
-from rbfhil.sim.gates.netlist import synthesise
+from rbfhil.sim.gates.netlist import netlist_of
 from rbfhil.sim.gates.workload import data_of
 
 pytestmark = pytest.mark.slow
@@ -75,6 +75,6 @@ def test_words_of_every_width_are_written_and_read(core, family):
         expected=np.array(expected),
         tolerances=np.zeros(1, int),
     )
-    job = Job.prepare(synthesise(scratchpad(shapes), "top", family), workload)
+    job = Job.prepare(netlist_of(scratchpad(shapes), "top", family), workload)
     assert job.circuit.resources.block_rams == len(shapes)
     np.testing.assert_array_equal(data_of(job.sound), expected)

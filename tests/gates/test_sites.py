@@ -9,7 +9,7 @@ from gates.cores import small_classifier
 
 from rbfhil.hdl.tools.yosys import run_yosys
 from rbfhil.sim.gates.names import PARTS, part_of
-from rbfhil.sim.gates.netlist import SYNTHESIS
+from rbfhil.sim.gates.netlist import FAMILIES
 
 #: The bits of each register that a parameter turns on in an iCE40's DSP.
 DSP_REGISTERS = {
@@ -22,7 +22,7 @@ DSP_REGISTERS = {
 def cells_by_yosys(core, folder):
     """Yosys's own count by type, and the cells, from a synthesis that is never flattened."""
     (folder / "core.v").write_text(core.verilog)
-    synthesis = f"{SYNTHESIS[core.netlist.family]} -top rbf_core -json cells.json"
+    synthesis = f"{FAMILIES[core.netlist.family]} -top rbf_core -json cells.json"
     run_yosys(f"read_verilog core.v; {synthesis}; tee -o counts.json stat -json", folder)
     modules = json.loads((folder / "cells.json").read_text())["modules"]
 
@@ -45,7 +45,7 @@ def hidden_register_bits(cell):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", SYNTHESIS)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_the_sites_equal_what_yosys_counts(family, tmp_path):
     core = small_classifier(family)
     circuit, (counts, cells) = core.job().circuit, cells_by_yosys(core, tmp_path)

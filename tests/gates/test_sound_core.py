@@ -10,7 +10,7 @@ from networks import random_case
 from rbfhil.model.backends.fixed import FixedBackend
 from rbfhil.model.support.errors import InputError, ToolError
 from rbfhil.sim.gates.job import Job
-from rbfhil.sim.gates.netlist import synthesise
+from rbfhil.sim.gates.netlist import netlist_of
 from rbfhil.sim.gates.workload import Workload, data_of
 
 
@@ -87,4 +87,4 @@ def test_bad_arguments_are_named(core):
         with pytest.raises(InputError, match=f"'{name}'"):
             Workload.of(core.design, *arguments)
     with pytest.raises(InputError, match="'family'"):
-        synthesise(core.verilog, "rbf_core", "gowin")
+        netlist_of(core.verilog, "rbf_core", "gowin")

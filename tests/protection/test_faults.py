@@ -24,7 +24,7 @@ from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.paper.sine import sine_test_set
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
-from rbfhil.sim.gates.netlist import synthesise
+from rbfhil.sim.gates.netlist import netlist_of
 
 pytestmark = pytest.mark.slow
 
@@ -96,7 +96,7 @@ def test_few_lasting_faults_are_silent_or_get_past_the_vote(family, loadable):
 @pytest.mark.parametrize("protect", ["detect", "correct"])
 def test_assess_fails_a_core_whose_copies_synthesis_may_merge(protect, tmp_path, monkeypatch):
     def merging(verilog, *target):
-        return synthesise(re.sub(r"\(\* keep_hierarchy.*\*\)", "", verilog), *target)
+        return netlist_of(re.sub(r"\(\* keep_hierarchy.*\*\)", "", verilog), *target)
 
     plain = small("none", "ecp5")
     allowed = cross_section(plain.job(), silent) / 100
@@ -109,7 +109,7 @@ def test_assess_fails_a_core_whose_copies_synthesis_may_merge(protect, tmp_path,
     command += *options.split(), "--injections", 20_000, "--max-critical", "0.04%", "--json"
     assert rbfhil(*command).exit_code == 0
 
-    monkeypatch.setattr("rbfhil.assessment.subject.synthesise", merging)
+    monkeypatch.setattr("rbfhil.assessment.subject.netlist_of", merging)
     merged = rbfhil(*command)
     figures = json.loads(merged.stdout)
     assert (merged.exit_code, figures["verdict"]["answer"]) == (1, "missed")

@@ -1,0 +1,39 @@
+"""A core as it lies inside a user's design: each bit of a port meets a flip-flop, and no pin."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from rbfhil.boards.families.family import FlipFlop
+
+_CLOCK = "aclk"
+
+
+def surrounded(netlist: Path, top: str, flip_flop: FlipFlop) -> tuple[bytes, int]:
+    """The flat `netlist` without its ports, and how many flip-flops have taken their place.
+
+    The core's own cells stay as they are. So the timing covers its ports, however many they are.
+    """
+    design = json.loads(netlist.read_bytes())
+    module = design["modules"][top]
+    ports, module["ports"] = module["ports"], {}
+    (clock,) = ports.pop(_CLOCK)["bits"]
+    nets = (bit for wire in module["netnames"].values() for bit in wire["bits"])
+    fresh = count(1 + max(net for net in nets if isinstance(net, int)))
+
+    def bits(direction: str) -> list[int]:
+        found = (
+            b for port in ports.values() if port["direction"] == direction for b in port["bits"]
+        )
+        return [bit for bit in dict.fromkeys(found) if isinstance(bit, int)]
+
+    def cell(data: int, output: int) -> dict[str, Any]:
+        pins = {flip_flop.clock: [clock], flip_flop.data: [data], "Q": [output]}
+        directions = {pin: "output" if pin == "Q" else "input" for pin in pins}
+        return {"type": flip_flop.cell, "port_directions": directions, "connections": pins}
+
+    cells = [cell(bit, bit) for bit in (clock, *bits("input"))]
+    cells += [cell(bit, next(fresh)) for bit in bits("output")]
+    module["cells"] |= {f"$port${number}": each for number, each in enumerate(cells)}
+    return json.dumps(design).encode(), len(cells)
