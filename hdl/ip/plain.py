@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Cat, Module, ResetSignal, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
@@ -12,8 +12,9 @@ from rbfhil.hdl.ip.faults import FaultRegisters
 from rbfhil.hdl.ip.loading.image import Copier
 from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
 from rbfhil.hdl.ip.loading.settings import settings_signature
+from rbfhil.hdl.ip.receiver import Receiver, RowSoFar
 from rbfhil.hdl.ip.spec import CoreSpec, powered_up
-from rbfhil.hdl.ip.words import clip, out_of_range, winner
+from rbfhil.hdl.ip.winner import winner
 from rbfhil.hdl.layouts import feed_signature, shape_layout
 from rbfhil.hdl.lib.memory import block_memory, read, write
 from rbfhil.hdl.lib.pipeline import mark_replica
@@ -33,9 +34,8 @@ class PlainSpec(CoreSpec):
 class _RowBuffer(wiring.Component):
     """Gathers `transfers` into rows, and holds each on `feed` while the datapath reads it.
 
-    `completed` is high, with the row's `tag`, in the cycle before a row is offered. After an early
-    TLAST, `padding` is high while the row's other beats are filled with zeros. In a
-    loadable core, a row that has `begun` is a bad row once it is `torn`.
+    `completed` is high, with the row's `tag`, in the cycle before a row is offered. `padding` is as
+    in `RowSoFar`. In a loadable core, a row that has `begun` is a bad row once it is `torn`.
     """
 
     def __init__(self, design: CoreSpec) -> None:
@@ -54,21 +54,13 @@ class _RowBuffer(wiring.Component):
         places = self._design.row_places
         filling, running = Signal(range(places)), Signal(range(places), init=places - 1)
         beat, padding, clipped_before = Signal.like(feed.beat), self.padding, Signal()
-        last_beat = beat == geometry.beats - 1
-        accepted = transfers.valid & transfers.ready
-        words, clipped = clip(geometry, self._design.quantised, transfers.payload.fields, last_beat)
-        m.d.comb += [
-            transfers.ready.eq((filling != running) & ~padding),
-            self.completed.eq((accepted | padding) & last_beat),
-            self.tag.tlast.eq(padding | transfers.payload.tlast),
-            self.tag.bad_row.eq(padding | clipped_before | clipped),
-            feed.rows.valid.eq(filling != (running + 1)[: len(running)]),
-        ]
-        with m.If(self.completed):
-            m.d.sync += [beat.eq(0), padding.eq(0), clipped_before.eq(0), filling.eq(filling + 1)]
-        with m.Elif(accepted | padding):
-            m.d.sync += [beat.eq(beat + 1), padding.eq(self.tag.tlast)]
-            m.d.sync += clipped_before.eq(self.tag.bad_row)
+        row = RowSoFar(filling, beat, padding, clipped_before, Signal(name="beyond_before"))
+        taken, offered = transfers.valid & transfers.ready, transfers.payload
+        receiver = Receiver(self._design, row, taken, offered.fields, offered.tlast)
+        m.d.comb += transfers.ready.eq((filling != running) & ~padding)
+        loaded = self.settings if self._design.loadable else None
+        receiver.follow(m, row, self.completed, self.tag, loaded)
+        m.d.comb += feed.rows.valid.eq(filling != (running + 1)[: len(running)])
         with m.If(feed.rows.valid & feed.rows.ready):
             m.d.sync += running.eq(running + 1)
         if self._design.loadable:
@@ -77,16 +69,8 @@ class _RowBuffer(wiring.Component):
                 m.d.sync += clipped_before.eq(1)
 
         beat_bits = (geometry.beats - 1).bit_length()
-        rows = block_memory(m, "rows", len(words), places << beat_bits)
-        words = Mux(padding, 0, words)
-        write(m, rows, accepted | padding, Cat(beat[:beat_bits], filling), words)
-        if self._design.checks_range:
-            loaded = self.settings if self._design.loadable else None
-            checked = geometry, self._design.quantised, words, beat, loaded
-            before, beyond = Signal(), out_of_range(m, *checked)
-            m.d.comb += self.tag.out_of_range.eq(before | beyond)
-            with m.If(accepted | padding):
-                m.d.sync += before.eq(self.tag.out_of_range & ~last_beat)
+        rows = block_memory(m, "rows", len(receiver.words), places << beat_bits)
+        write(m, rows, receiver.step, Cat(beat[:beat_bits], filling), receiver.words)
         m.d.comb += feed.z.eq(read(m, rows, Cat(feed.beat[:beat_bits], running)))
         return m
 

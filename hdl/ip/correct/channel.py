@@ -12,7 +12,8 @@ from rbfhil.hdl.ip.correct.schedule import CHANNELS, CORRECTIONS_BITS, Schedule
 from rbfhil.hdl.ip.correct.voting import ballot, differed, forward, majority, voted_registers
 from rbfhil.hdl.ip.loading.lite import REPLY, heard
 from rbfhil.hdl.ip.loading.loader import LOADER_STATE, Loader
-from rbfhil.hdl.ip.words import clip, out_of_range, winner
+from rbfhil.hdl.ip.receiver import Receiver, RowSoFar
+from rbfhil.hdl.ip.winner import winner
 from rbfhil.hdl.layouts import output_layout, shape_layout
 from rbfhil.hdl.lib.arithmetic import stepped
 from rbfhil.hdl.lib.memory import block_memory, read, write
@@ -45,8 +46,7 @@ def ballots(design: Schedule) -> dict[str, wiring.Member]:
         # to be answered, and the one that is being sent.
         **dict.fromkeys(("filling", "started", "due", "leaving"), pointer),
         "beat": counter_bits(geometry.beats),
-        "padding": 1,
-        "tag": design.tag_layout,
+        **dict.fromkeys(("padding", "bad_row", "out_of_range"), 1),
         # The cycles until a row may start.
         "timer": counter_bits(max(design.row_cycles, design.head_start + 1)),
         "running": 1,
@@ -146,23 +146,13 @@ class Channel(wiring.Component):
         full = (now.filling ^ now.leaving) == 2**design.place_bits
         admit, loaded = (awake & loader.rows.admit, loader.settings) if loader else (awake, None)
         m.d.comb += self.pins.ready.eq(admit & ~full & ~now.padding & ~ResetSignal())
-        step = self.s_axis_tvalid & self.pins.ready | now.padding
-        last_beat = now.beat == geometry.beats - 1
+        row, own_row = (RowSoFar(*(each[n] for n in RowSoFar._fields)) for each in (now, own))
+        taken = self.s_axis_tvalid & self.pins.ready
         fields = design.transfer_layout(self.s_axis_tdata)
-        words, clipped = clip(geometry, design.quantised, fields, last_beat)
-        words = Mux(now.padding, 0, words)
-        beyond = out_of_range(m, geometry, design.quantised, words, now.beat, loaded)
+        receiver = Receiver(design, row, taken, fields, self.s_axis_tlast)
+        step, words = receiver.step, receiver.words
         tag = Signal(design.tag_layout)
-        m.d.comb += [
-            tag.tlast.eq(now.padding | self.s_axis_tlast),
-            tag.bad_row.eq(now.padding | now.tag.bad_row | clipped),
-            tag.out_of_range.eq(now.tag.out_of_range | beyond),
-        ]
-        m.d.sync += own.filling.eq(stepped(now.filling, step & last_beat))
-        with m.If(step & last_beat):
-            m.d.sync += [own.beat.eq(0), own.padding.eq(0), own.tag.eq(0)]
-        with m.Elif(step):
-            m.d.sync += [own.beat.eq(stepped(now.beat)), own.padding.eq(tag.tlast), own.tag.eq(tag)]
+        receiver.follow(m, own_row, Signal(name="completed"), tag, loaded)
         if loader is not None:
             rows = loader.rows
             m.d.comb += [
@@ -171,7 +161,7 @@ class Channel(wiring.Component):
                 rows.occupied.eq(rows.begun | (now.leaving != now.filling) | now.offering),
             ]
             with m.If(rows.torn):
-                m.d.sync += own.tag.bad_row.eq(1)
+                m.d.sync += own.bad_row.eq(1)
 
         address = self._place(now.filling, now.beat, geometry.beats)
         rows = block_memory(m, "rows", len(words), 2 ** len(address))

@@ -1,0 +1,102 @@
+"""How every core gathers the transfers of its input port into rows."""
+
+from typing import Any, NamedTuple
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data
+
+from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.spec import CoreSpec
+from rbfhil.hdl.layouts import beat_layout
+from rbfhil.hdl.lib.arithmetic import below, saturate
+from rbfhil.hdl.lib.memory import constant_at
+from rbfhil.model.numbers.quantise import Quantised
+
+
+class RowSoFar(NamedTuple):
+    """The registers that follow a row as it comes in."""
+
+    #: The row's number.
+    filling: Any
+    beat: Any
+    #: After an early TLAST, the row's other beats are filled with zeros.
+    padding: Any
+    bad_row: Any
+    out_of_range: Any
+
+
+class Receiver:
+    """Takes the `fields` and `tlast` of each transfer that is `taken`, into the row that is `now`.
+
+    With `step` there are `words` to store.
+    """
+
+    def __init__(
+        self, design: CoreSpec, now: RowSoFar, taken: Value, fields: data.View, tlast: Value
+    ) -> None:
+        self._design, self._now, self._tlast = design, now, tlast
+        self._last_beat = now.beat == design.geometry.beats - 1
+        words, self._clipped = _clip(design.geometry, design.quantised, fields, self._last_beat)
+        self.step, self.words = taken | now.padding, Mux(now.padding, 0, words)
+
+    def follow(self, m: Module, own: RowSoFar, completed: Signal, tag: Any, loaded: Any) -> None:
+        """Raise `completed` with a row's last beat, and drive `tag` with its flags so far.
+
+        It writes the `own` registers, which are `now` itself unless a vote lies between. `loaded`
+        holds the settings of a load port, if there is one.
+        """
+        design, now = self._design, self._now
+        m.d.comb += [
+            completed.eq(self.step & self._last_beat),
+            tag.tlast.eq(now.padding | self._tlast),
+            tag.bad_row.eq(now.padding | now.bad_row | self._clipped),
+        ]
+        carried = [(own.beat, now.beat + 1), (own.padding, tag.tlast), (own.bad_row, tag.bad_row)]
+        if design.checks_range:
+            checked = design.geometry, design.quantised, self.words, now.beat, loaded
+            m.d.comb += tag.out_of_range.eq(now.out_of_range | _out_of_range(m, *checked))
+            carried.append((own.out_of_range, tag.out_of_range))
+        with m.If(completed):
+            m.d.sync += [register.eq(0) for register, _ in carried]
+            m.d.sync += own.filling.eq(now.filling + 1)
+        with m.Elif(self.step):
+            m.d.sync += [register.eq(value) for register, value in carried]
+
+
+def _clip(
+    geometry: Geometry, quantised: Quantised, fields: data.View, last_beat: Value
+) -> tuple[Value, Value]:
+    """A transfer's `fields` held to words, and whether that changed one of the row's inputs."""
+    last_column = geometry.shape(quantised.sites).last_column
+    words, clipped = [], []
+    for column, field in enumerate(fields):
+        word, changed = saturate(field, geometry.bits)
+        words.append(word[: geometry.bits])
+        clipped.append(changed & ~last_beat if column > last_column else changed)
+    return Cat(words), Cat(clipped).any()
+
+
+def _out_of_range(
+    m: Module, geometry: Geometry, quantised: Quantised, words: Value, beat: Value, loaded: Any
+) -> Value:
+    """Whether one of the `words` of a row's `beat` lies outside its input's trained range.
+
+    In a core with a load port, the `loaded` settings hold that range.
+    """
+    if loaded is None:
+        lows, highs = _fixed_range(geometry, quantised, beat)
+    else:
+        m.d.comb += loaded.beat.eq(beat)
+        lows, highs = loaded.lows, loaded.highs
+    columns = zip(beat_layout(geometry)(words), lows, highs, strict=True)
+    return Cat(below(word, low) | below(high, word) for word, low, high in columns).any()
+
+
+def _fixed_range(geometry: Geometry, quantised: Quantised, beat: Value) -> list[list[Value]]:
+    columns, one, word = geometry.inputs_per_cycle, geometry.format.one, signed(geometry.bits)
+    lows, highs = quantised.trained_range.tolist()
+    # Fields past the row's end may hold anything.
+    return [
+        [constant_at(beat, ends[c::columns][: geometry.beats], word) for c in range(columns)]
+        for ends in (lows + [-one - 1] * columns, highs + [one] * columns)
+    ]
