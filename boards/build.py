@@ -9,8 +9,9 @@ from shutil import copyfile
 from rbfhil.boards.board import Board, Resources
 from rbfhil.boards.clock import fastest_pll
 from rbfhil.boards.families.family import TOP, OpenFlow, Pll, family_of
-from rbfhil.boards.fitting.choice import fit_geometry, shortages
+from rbfhil.boards.fitting.choice import fit_geometry
 from rbfhil.boards.fitting.rate import campaign_rate
+from rbfhil.boards.fitting.room import shortages
 from rbfhil.boards.flow import ROUTING_LOG, Flow, check_multipliers
 from rbfhil.boards.summary import SUMMARY_FILE, Summary, load_summary
 from rbfhil.boards.synthesis import FOR_A_BITSTREAM, synthesise

@@ -1,7 +1,7 @@
 """A core as it lies inside a user's design: each bit of a port meets a flip-flop, and no pin."""
 
 import json
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,8 @@ def surrounded(netlist: Path, top: str, flip_flop: FlipFlop) -> tuple[bytes, int
     fresh = count(1 + max(net for net in nets if isinstance(net, int)))
 
     def bits(direction: str) -> list[int]:
-        found = (
-            b for port in ports.values() if port["direction"] == direction for b in port["bits"]
-        )
+        chosen = (port["bits"] for port in ports.values() if port["direction"] == direction)
+        found = chain.from_iterable(chosen)
         return [bit for bit in dict.fromkeys(found) if isinstance(bit, int)]
 
     def cell(data: int, output: int) -> dict[str, Any]:

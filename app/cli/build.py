@@ -64,7 +64,7 @@ def command(
 
 
 def _rows(summary: "Summary", bitstream: str) -> list[tuple[str, object]]:
-    from rbfhil.boards.fitting.choice import RESOURCE_NAMES
+    from rbfhil.boards.fitting.room import utilisation
 
     geometry, board = summary.geometry, summary.board
     holds = geometry["lanes"] * geometry["slots"], geometry["inputs"], geometry["outputs"]
@@ -75,10 +75,7 @@ def _rows(summary: "Summary", bitstream: str) -> list[tuple[str, object]]:
         ("lanes", summary.lanes),
         ("protection", geometry["protect"]),
         ("holds", "{} units, {} input(s), {} output(s)".format(*holds)),
-        *(
-            (RESOURCE_NAMES[name], f"{count:,} of {getattr(board.resources, name):,}")
-            for name, count in summary.used or ()
-        ),
+        *(utilisation(summary.used, board.resources) if summary.used else ()),
         ("clock", f"{summary.clock_mhz:.4g} MHz"),
         ("Fmax", summary.fmax_mhz and f"{summary.fmax_mhz:.4g} MHz, from place and route"),
         ("latency", f"{summary.latency_cycles} cycles, {microseconds:.3g} us"),

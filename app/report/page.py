@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rbfhil.assessment import wording as core_wording
 from rbfhil.assessment.failure_rate import DEFAULT_CLOCK_MHZ, environment_of
-from rbfhil.boards.fitting.choice import RESOURCE_NAMES
+from rbfhil.boards.fitting.room import RESOURCE_NAMES
 from rbfhil.boards.summary import load_summary
 from rbfhil.model.campaign import Campaign, coverage
 from rbfhil.model.network import Network

@@ -110,6 +110,8 @@ class Family:
     flow: OpenFlow | None
     #: Whether a lane may take several inputs in a cycle.
     wide_lanes: bool = True
+    #: Two multipliers of up to so many bits share one DSP.
+    half_multiplier_bits: int = 0
 
 
 def family_named(name: str) -> Family:

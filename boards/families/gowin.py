@@ -70,6 +70,7 @@ FAMILY = Family(
     best_vco_mhz=800,
     project_files=_project_files,
     multiplier_bits=18,
+    half_multiplier_bits=9,
     ram_shapes=RAM_18_KBIT,
     has_lut_ram=True,
     cells_worth_a_ram=240,

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import ceil
 
-from rbfhil.boards.board import Board, Resources, built_in_boards, load_board
+from rbfhil.boards.board import Board, built_in_boards, load_board
 from rbfhil.boards.families.family import family_of
 from rbfhil.boards.fitting.estimate import estimate
 from rbfhil.boards.fitting.rate import trial_cycles
+from rbfhil.boards.fitting.room import room, shortages
 from rbfhil.hdl.geometry import MOST_LANES, Geometry
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.formats import DEFAULT_BITS
 from rbfhil.model.numbers.sites import Sites, site_layout, sites_of
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
-
-RESOURCE_NAMES = {"cells": "logic cells", "dsps": "DSPs", "rams": "block RAMs"}
 
 _SAMPLE_WORDS = (256, 512, 1024, 2048, 4096)
 #: A design this much slower than the fastest is preferred if it is smaller: it builds sooner.
@@ -51,27 +50,12 @@ def fit_geometry(
     return _enlarged(min(fast, key=lambda each: estimate(each, family).cells), board)
 
 
-def shortages(needed: Resources, available: Resources) -> str:
-    """Say in words which resources fall short. The text is empty if none does."""
-    return " and ".join(
-        f"{count:,} {RESOURCE_NAMES[name]} where there is room for {getattr(available, name):,}"
-        for name, count in needed
-        if count > getattr(available, name)
-    )
-
-
-def _room(board: Board) -> Resources:
-    """What a design may take of a board: not all cells, since a full part does not route."""
-    cells = int(board.resources.cells * family_of(board).usable_cells)
-    return board.resources.model_copy(update={"cells": cells})
-
-
 def _fits(geometry: Geometry, board: Board) -> bool:
     family = family_of(board)
     return (
         geometry.multipliers <= board.resources.dsps
         and (family.wide_lanes or geometry.inputs_per_cycle == 1)
-        and not shortages(estimate(geometry, family), _room(board))
+        and not shortages(estimate(geometry, family), room(board))
     )
 
 
@@ -111,7 +95,7 @@ def _explain_misfit(sites: Sites, board: Board, bits: int, lanes: int | None, pr
     def holds(units: int = sites.units, outputs: int = sites.outputs) -> bool:
         return _fits(smallest(site_layout(units, sites.inputs, outputs)), board)
 
-    lacking = shortages(estimate(smallest(lanes=lanes), family_of(board)), _room(board))
+    lacking = shortages(estimate(smallest(lanes=lanes), family_of(board)), room(board))
     remedies = []
     if most := _most(lambda n: _fits(smallest(lanes=n), board), lanes or 1):
         remedies.append(argument(lanes=most))

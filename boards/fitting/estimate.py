@@ -18,7 +18,9 @@ from rbfhil.model.faults.draws import DRIFT_INDEX_BITS
 from rbfhil.model.numbers.formats import DEFAULT_BITS, DRIFT_BITS
 
 #: For a load port or the fault registers.
-_PORT_CELLS = 400
+_PORT_CELLS = 600
+#: The most that synthesis makes of a multiplier that is too wide for one.
+_WIDE_DSPS = 4
 _LUT_RAM_DEPTH = 16
 _CELLS_FOR_EACH_BIT = 2  # one to hold it and one to pick it out
 
@@ -43,9 +45,13 @@ def estimate_core(spec: CoreSpec, family: Family) -> Resources:
     lane = costs.lane + costs.further_column * (geometry.inputs_per_cycle - 1)
     channel = spec.control_cells + _PORT_CELLS * (spec.loadable or spec.fault_registers)
     cells = spec.total_lanes * lane + spec.protection.channels * channel
-    return _with_memories(
-        cells * geometry.bits / DEFAULT_BITS, spec.multipliers, spec.memories(), family
-    )
+    dsps = fewest_dsps(spec, family) * (_WIDE_DSPS if geometry.bits > family.multiplier_bits else 1)
+    return _with_memories(cells * geometry.bits / DEFAULT_BITS, dsps, spec.memories(), family)
+
+
+def fewest_dsps(spec: CoreSpec, family: Family) -> int:
+    """Exact, unless the words are wider than the family's multipliers."""
+    return ceil(spec.multipliers / (2 if spec.geometry.bits <= family.half_multiplier_bits else 1))
 
 
 def _with_memories(

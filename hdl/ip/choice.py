@@ -1,5 +1,7 @@
 """From a core's options to its spec."""
 
+from typing import Any
+
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.correct.core import CorrectingSpec
 from rbfhil.hdl.ip.detect.core import DetectingSpec
@@ -40,3 +42,8 @@ def core_spec(
         network, quantised.format.bits, min(lanes, network.units), min(columns, len(network.inputs))
     )
     return SPECS[protection](geometry, quantised, fault_registers, loadable)
+
+
+def varied(spec: CoreSpec, **changes: Any) -> CoreSpec:
+    """The same words in a core with other arguments of `core_spec`."""
+    return core_spec(spec.quantised, **(spec.options | changes))

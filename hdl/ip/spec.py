@@ -57,6 +57,17 @@ class CoreSpec(ABC):
     def gateware(self) -> wiring.Component: ...
 
     @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of `core_spec` that give this core."""
+        return {
+            "lanes": self.geometry.lanes,
+            "inputs_per_cycle": self.geometry.inputs_per_cycle,
+            "fault_registers": self.fault_registers,
+            "protect": self.protection.name,
+            "loadable": self.loadable,
+        }
+
+    @property
     def checks_range(self) -> bool:
         return "out_of_range" in self.checks
 
@@ -179,6 +190,8 @@ class CoreSpec(ABC):
         geometry = self.geometry
         beats = rows << (geometry.beats - 1).bit_length()
         yield Memories(1, beats, geometry.inputs_per_cycle * geometry.bits)
+        if self.loadable and self.checks_range:
+            yield Memories(2, geometry.inputs, geometry.bits, in_blocks=False)
         yield Memories(1, answers, geometry.format.output_bits + 1 + self.user_layout.size)
 
     def loader(self, m: Module, core: Any) -> Loader:
