@@ -1,20 +1,17 @@
 """A default `compare` finds each of these faults, planted alone in a copy of the gateware."""
 
 import json
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from cli_runner import write_rows
 from networks import random_case
 from paper_values import paper_network
+from planting import GATEWARE, copy_gateware, file_holding, plant
 
-import rbfhil.hdl
 from rbfhil.paper.sine import sine_test_set
 
-GATEWARE = Path(rbfhil.hdl.__file__).parent
 #: A sound piece of the source, and what takes its place.
 ON_THE_PAPERS_NETWORK = {
     "seed unwired": ("generator.seed.eq(self._seed)", "generator.seed.eq(0)"),
@@ -85,12 +82,6 @@ RUN_WITH_OTHER_GATEWARE = (
 )
 
 
-def file_holding(sound, folder):
-    (path,) = [path for path in folder.rglob("*.py") if sound in path.read_text()]
-    assert path.read_text().count(sound) == 1
-    return path
-
-
 def compare_with(folder, wide, protect="none"):
     network, x, y = paper_network(9), *sine_test_set()
     if wide:
@@ -105,7 +96,7 @@ def compare_with(folder, wide, protect="none"):
 
 @pytest.fixture
 def gateware(tmp_path):
-    return shutil.copytree(GATEWARE, tmp_path / "hdl", ignore=shutil.ignore_patterns("__pycache__"))
+    return copy_gateware(tmp_path)
 
 
 def test_each_fault_still_has_its_place_in_the_source():
@@ -122,9 +113,7 @@ def test_the_sound_copy_passes(gateware, wide, protect):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_fault_is_found(gateware, name):
-    sound, faulty = PLANTED[name]
-    path = file_holding(sound, gateware)
-    path.write_text(path.read_text().replace(sound, faulty))
+    plant(gateware, *PLANTED[name])
 
     protect = "correct" if name in IN_THE_CORRECTING_CORE else "none"
     status, report = compare_with(gateware.parent, name in ON_A_WIDER_NETWORK, protect)

@@ -1,4 +1,4 @@
-"""A loadable core under cocotb, driven by cocotbext-axi from nothing but the exported files."""
+"""An exported core under cocotb, driven by cocotbext-axi from nothing but the exported files."""
 
 import ctypes
 import json
@@ -29,13 +29,14 @@ from rbfhil.model.numbers.quantise import quantise
 FOLDER = Path(os.environ["EXPORTS"])
 SHEET = (FOLDER / "first/first.md").read_text()
 REGISTERS = {name: int(at, 16) for at, name in re.findall(r"^\| `(0x\w+)` \| `(\w+)`", SHEET, re.M)}
-FIRST_WORD = int(re.search(r"`(0x\w+) \+ 4 \* n`", SHEET)[1], 16)
+LOADABLE = bool(REGISTERS)
+FIRST_WORD = int(re.search(r"`(0x\w+) \+ 4 \* n`", SHEET)[1], 16) if LOADABLE else None
 #: The lowest and the highest bit of each field of `m_axis_tuser` and of `status`.
 FIELDS = {
     name: (int(low), int(high or low))
     for high, low, name in re.findall(r"^\| (?:(\d+):)?(\d+) \| `(\w+)` \|", SHEET, re.M)
 }
-COMMIT_CYCLES = int(re.search(r"takes at most (\d+) cycles", SHEET)[1])
+COMMIT_CYCLES = int(re.search(r"takes at most (\d+) cycles", SHEET)[1]) if LOADABLE else None
 BEATS = int(re.search(r"A row is (\d+) transfer", SHEET)[1])
 COLUMNS, FIELD_BITS = map(int, re.search(r"(\d+) signed field\(s\) of (\d+)", SHEET).groups())
 PROTECT = re.search(r"\| Protection \| `(\w+)`", SHEET)[1]
@@ -57,15 +58,19 @@ class Answer(NamedTuple):
 
 
 class Export:
-    """One network's file of words, and the model's answers for it."""
+    """The model's answers for one network, and its file of words if the core can load them."""
 
     def __init__(self, name):
         self.name = name
-        document = json.loads((FOLDER / name / f"{name}_words.json").read_text())
-        self.words, self.checksum = document["words"], document["checksum"]
-        self.shape, self.inputs = document["shape"], document["inputs"]
+        kind = "words" if LOADABLE else "scales"
+        document = json.loads((FOLDER / name / f"{name}_{kind}.json").read_text())
+        if LOADABLE:
+            self.words, self.checksum = document["words"], document["checksum"]
+            self.shape = document["shape"]
+        self.inputs = document["inputs"]
         self.network = Network.load(FOLDER / f"{name}.json")
-        self.model = quantise(self.network, self.shape["bits"], max_rounding=1e9)
+        bits = self.shape["bits"] if LOADABLE else document["input_bits"]
+        self.model = quantise(self.network, bits, max_rounding=1e9)
 
     def answers(self, rows):
         low, high = (
@@ -86,7 +91,8 @@ class Host:
         dut.aresetn.value = 0
         Clock(dut.aclk, 10, "ns").start(start_high=False)
         wires = dut.aclk, dut.aresetn, False
-        self.bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), *wires)
+        if LOADABLE:
+            self.bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), *wires)
         streams = (AxiStreamBus.from_prefix(dut, side) for side in ("s_axis", "m_axis"))
         self.source = AxiStreamSource(next(streams), *wires, byte_lanes=1)
         self.sink = AxiStreamSink(next(streams), *wires, byte_lanes=1)

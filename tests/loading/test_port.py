@@ -1,46 +1,22 @@
 """Other networks load into running cores, under cocotb."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 from exported import run
-from networks import random_case
+from loading.exports import LOOSE, export_all_but_the_core
 
-from rbfhil import Campaign, Fault, export_core, repair
-from rbfhil.model.numbers.quantise import quantise
+from rbfhil import export_core
 from rbfhil.sim.cocotb.runner import build
 
 HERE = Path(__file__).parent
-LOOSE = {"max_rounding": 1e9}
-
-
-def networks(inputs, outputs, bits):
-    first, x, _ = random_case(1, inputs, outputs, 2, 60)
-    first = replace(first, copies=np.array([2, 1]))
-    second, _, _ = random_case(2, inputs, outputs, 3, 1, most_copies=1)
-    narrow = [replace(c, min=c.offset - c.scale / (1 + n)) for n, c in enumerate(second.inputs)]
-    second = replace(second, inputs=tuple(narrow), weights=np.sign(second.weights))
-    second = replace(second, bias=np.full(outputs, 2.9))
-    fault = Fault("weight", "open", 0, 1, 0)
-    campaign = Campaign(first, x, first.predict(x), "chosen", chosen=(fault,), bits=bits, **LOOSE)
-    repaired = repair(campaign).network
-    assert (repaired.groups, repaired.units) == (3, first.units)
-    old, new = (quantise(each, bits, **LOOSE) for each in (first, second))
-    assert old.bias_shift != new.bias_shift
-    assert (old.trained_range != new.trained_range).any()
-    return {"first": first, "second": second, "repaired": repaired, "other_shape": second}
 
 
 def simulate(folder, simulator, module, protect, inputs, outputs, bits, **options):
-    for name, network in networks(inputs, outputs, bits).items():
-        network.save(folder / f"{name}.json")
-        # Only the first is a core here. The others' words must suit it, whatever their options.
-        own = {"protect": protect, **options} if name == "first" else {"lanes": 1}
-        own |= {"bits": bits - (name == "other_shape"), **LOOSE}
-        export_core(network, folder / name, name=name, loadable=True, rows=1, **own)
+    first = export_all_but_the_core(folder, inputs, outputs, bits)
+    options |= {"protect": protect, "bits": bits, **LOOSE}
+    export_core(first, folder / "first", name="first", loadable=True, rows=1, **options)
     flags = "-std=c99", "-shared", "-fPIC", "-I.", "-o", "firmware.so"
     compiled = run(["cc", *flags, HERE / "firmware.c"], folder)
     assert compiled.returncode == 0, compiled.stdout
