@@ -1,0 +1,59 @@
+"""cocotb tests of the load port of `correct`. Each loads any network that it needs."""
+
+import cocotb
+from loading.host import FIRST_WORD, REGISTERS, SWEEP_CYCLES, Export
+from protection.bench import CHANNELS, FIRST, Bench, contents, scenario
+
+SECOND = Export("second")
+
+
+@scenario
+async def an_upset_in_the_ports_state_is_gone_a_cycle_later(dut):
+    bench = await Bench.running(dut)
+    await bench.load(FIRST)
+    await bench.assert_each_bit_is_outvoted("loader.progress")
+    await bench.assert_each_bit_is_outvoted("loader.port.own")
+
+
+@scenario
+async def an_upset_in_a_reply_is_outvoted(dut):
+    bench = await Bench.running(dut)
+    answers = bench.bus.read_if.r_channel
+    for channel in CHANNELS:
+        await bench.reset()
+        answers.pause = True
+        reading = cocotb.start_soon(bench.read(REGISTERS["magic"]))
+        await bench.cycles(12)
+        await bench.upset(bench.channel(channel).loader.port.word, 1)
+        answers.pause = False
+        assert await reading == [int.from_bytes(b"RBFL", "little")]
+        await bench.cycles(4)
+        assert [await bench.status("failed"), await bench.status("alarm")] == [1 << channel, 0]
+
+
+@scenario
+async def an_image_heals_during_a_load_and_a_lane_heals_to_the_new_network(dut):
+    bench = await Bench.running(dut)
+    image = bench.channel(0).healer.image
+    await bench.write(FIRST_WORD, *SECOND.words)
+    await bench.upset(image[len(image) - 1], 1)
+    await bench.cycles(SWEEP_CYCLES + 2)
+    assert contents(image)[-len(SECOND.words) :] == SECOND.words
+    assert await bench.commit(SECOND.checksum)
+    await bench.upset(bench.first_weight(0), 1 << 7)
+    await bench.cycles(SWEEP_CYCLES + 6)
+    await bench.assert_exact(bench.telling_rows(SECOND), SECOND)
+    # That was for the image: a lane that had not healed would have had rows run again.
+    assert await bench.read(REGISTERS["corrections"]) == [1]
+
+
+@scenario
+async def the_status_shows_the_alarm_and_the_count_and_a_load_clears_neither(dut):
+    bench = await Bench.running(dut)
+    for channel in (0, 2):
+        await bench.upset(bench.channel(channel).control__own, 1)
+        await bench.cycles(6)
+    assert [await bench.status("alarm"), await bench.status("failed")] == [1, 0b101]
+    await bench.load(SECOND)
+    assert await bench.status("alarm")
+    assert await bench.read(REGISTERS["corrections"]) == [2]
