@@ -1,5 +1,8 @@
 from .assessment.assess import assess as assess
-from .assessment.assess import replay_fault as replay_fault
+from .assessment.assess import assess_core as assess_core
+from .assessment.file import load_assessment as load_assessment
+from .assessment.file import save_assessment as save_assessment
+from .assessment.replay import replay_fault as replay_fault
 from .assessment.result import Assessment as Assessment
 from .boards.board import load_board as load_board
 from .boards.build import build as build
@@ -13,7 +16,9 @@ from .data import read_samples as read_samples
 from .data import read_training_data as read_training_data
 from .estimators import RBFClassifier as RBFClassifier
 from .estimators import RBFRegressor as RBFRegressor
-from .export import export_core as export_core
+from .export.core import Core as Core
+from .export.folder import export_core as export_core
+from .export.manifest import load_core as load_core
 from .model.campaign import Campaign as Campaign
 from .model.campaign.result import Result as Result
 from .model.faults.chosen import Fault as Fault

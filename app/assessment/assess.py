@@ -1,20 +1,26 @@
-"""Injecting faults into the whole core, and replaying one of them."""
+"""Injecting faults into the whole core."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rbfhil.assessment.begun import Begun, as_begun, early_rows
-from rbfhil.assessment.fault_list import fault_columns
+from rbfhil.assessment.duty import Duty
+from rbfhil.assessment.family import misfit
 from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.subject import DEFAULT_SECONDS, Subject
 from rbfhil.assessment.underway import Underway
+from rbfhil.boards.board import Part
+from rbfhil.export.core import Core
+from rbfhil.export.manifest import core_files, load_core
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
@@ -39,56 +45,87 @@ _Piece = tuple[str, range]
 
 def assess(
     campaign: Campaign,
-    family: str = "ice40",
+    family: str | None = None,
     *,
+    board: Part | StrPath | None = None,
     loadable: bool = False,
+    inputs_per_cycle: int = 1,
+    **work: Any,
+) -> Assessment:
+    """Assess the core that `export_core` would write for a campaign's network.
+
+    Args:
+        campaign: Gives the network, the rows, `seed`, `tolerance`, `bits`, `lanes` and `protect`.
+            Its kind of fault and its rates do not matter.
+        family, board: As for `assess_core`.
+        loadable, inputs_per_cycle: As for `export_core`.
+        work: Any of the arguments of `assess_core` from `faults` on.
+
+    Example:
+        >>> assessment = assess(Campaign(network, x, y), injections=1000)  # doctest: +SKIP
+        >>> assessment.failure_rate("1e-7/bit-day", scrub="1h").fit["silent"]  # doctest: +SKIP
+    """
+    checked_classes(work.get("faults"))
+    options = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
+    duty = Duty.of(campaign, None, family, board, **options)
+    rows = {"seed": duty.seed, "tolerance": duty.tolerance}
+    found = assess_core(duty.core, duty.x, family=family, **rows, **work)
+    return replace(found, campaign=replace(campaign.without_faults(), tolerance=found.tolerance))
+
+
+def assess_core(
+    core: Core | StrPath,
+    x: ArrayLike,
+    *,
+    family: str | None = None,
+    board: Part | StrPath | None = None,
+    seed: int = 0,
+    tolerance: float | Sequence[float] | Mapping[str, float] | None = None,
     faults: Sequence[str] | None = None,
     injections: int | None = None,
     seconds: float = DEFAULT_SECONDS,
     rows: int | None = None,
-    inputs_per_cycle: int = 1,
     csv: StrPath | None = None,
     checkpoint: StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Assessment:
-    """Export and synthesise the network's core, and inject faults into all of its cells.
+    """Synthesise an exported core's very Verilog, and inject faults into all of its cells.
 
     Args:
-        campaign: Gives the network, the rows, `seed`, `tolerance`, `bits`, `lanes` and `protect`.
-            Its kind of fault and its rates do not matter.
-        family: "ice40" or "ecp5".
-        loadable: As for `export_core`. The load port stays idle while faults strike.
+        core: Its folder, or what `load_core` gave. A load port stays idle while faults strike.
+        x: The rows of inputs that stream through it, in the data's units.
+        family: "ice40" or "ecp5". By default that of the board, or else "ice40".
+        board: A board's name or file, for which the core is placed and routed. By default, any
+            that it was exported for.
+        seed, tolerance: As in `Campaign`.
         faults: Only these of the classes "flip-flop", "memory", "lut" and "stuck-at".
         injections: The most faults of each class. By default, as many as fit `seconds`.
         seconds: About the processor time to spend. Rows come first, and may take longer. The work
             is sized by a formula and not by the clock, so every machine gives the same result.
         rows: How many rows stream through the core, drawn at random. By default all, unless that
             takes far more than `seconds`. Rows that are left out leave every interval open above.
-        inputs_per_cycle: As for `export_core`.
         csv: A file to write, with a line for each fault.
         checkpoint: A file that follows the work, and from which the same call resumes.
         jobs: Local workers; by default one for each core.
         scheduler: The address of a Dask scheduler, whose workers take their place.
         progress: Called with the injections done and their number.
-
-    Example:
-        >>> assessment = assess(Campaign(network, x, y), injections=1000)  # doctest: +SKIP
-        >>> assessment.failure_rate("1e-7/bit-day", scrub="1h").fit["silent"]  # doctest: +SKIP
     """
-    kinds = _checked_classes(faults)
+    kinds = checked_classes(faults)
     injections = None if injections is None else whole_number("injections", injections, 1)
     jobs = local_cores() if jobs is None else whole_number("jobs", jobs, 1)
-    refuse_overwriting([csv, checkpoint, checkpoint and f"{checkpoint}.part"], [])
+    read = () if isinstance(core, Core) else core_files(core)
+    refuse_overwriting([csv, checkpoint, checkpoint and f"{checkpoint}.part"], read)
+    core = core if isinstance(core, Core) else load_core(core)
+    duty = Duty(core, core.network.input_rows(x), seed, tolerance).on(family, board)
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
         file = stack.enter_context(CheckpointFile(checkpoint, "assessment").held())
-        begun, campaign = Begun.read(checkpoint), as_begun(campaign, checkpoint)
+        begun, duty = Begun.read(checkpoint), as_begun(duty, checkpoint)
         early = begun if begun and begun.has_early_defaults else None
-        core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
         wanted = early_rows if early and rows is None else rows
-        subject = Subject.of(campaign, family, wanted, seconds, **core)
+        subject = Subject.of(duty, family, wanted, seconds)
         counts = _counts(subject, kinds, injections, seconds)
         if early and injections is None:
             counts = {kind: early.assessment.injections.get(kind, 0) for kind in kinds}
@@ -111,47 +148,6 @@ def assess(
     return _assessment(subject, underway)
 
 
-def replay_fault(
-    campaign: Campaign,
-    fault_class: str,
-    injection: int,
-    waves: StrPath,
-    family: str = "ice40",
-    *,
-    loadable: bool = False,
-    seconds: float = DEFAULT_SECONDS,
-    rows: int | None = None,
-    inputs_per_cycle: int = 1,
-) -> dict[str, Any]:
-    """Run one injection of an assessment again, and write its waveform.
-
-    Args:
-        campaign: As for `assess`, with the same seed.
-        fault_class: "flip-flop", "memory", "lut" or "stuck-at".
-        injection: The fault's number, from the list of faults or of the worst sites.
-        waves: The VCD file to write. It shows the sound core beside the faulty one.
-        family: As for `assess`.
-        loadable: As for `assess`.
-        seconds, rows: As for `assess`, where they settle the rows.
-        inputs_per_cycle: As for `assess`.
-
-    Returns:
-        The fault's line of the list of faults, by column.
-    """
-    from rbfhil.sim.gates.waveform import replay
-
-    _checked_classes(fault_class)
-    core = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
-    subject = Subject.of(campaign, family, rows, seconds, **core)
-    job = subject.job
-    injection = whole_number("injection", injection, 0, job.population(fault_class) - 1)
-    fault = job.faults(fault_class, range(injection, injection + 1))
-    columns = fault_columns(
-        subject, fault_class, injection, replay(subject.netlist, job, fault, waves)
-    )
-    return {name: np.asarray(column)[0].item() for name, column in columns.items()}
-
-
 def _counts(subject: Subject, kinds: list[str], most: int | None, seconds: float) -> dict[str, int]:
     """`most` of each class, or what fits `seconds`. A class with no more is tried in full."""
     fitting = float(f"{seconds / len(kinds) / subject.injection_seconds:.1g}")
@@ -169,7 +165,7 @@ def _tell_of_a_long_wait(subject: Subject, counts: dict[str, int], seconds: floa
         )
 
 
-def _checked_classes(faults: Sequence[str] | None) -> list[str]:
+def checked_classes(faults: Sequence[str] | None) -> list[str]:
     wanted = [faults] if isinstance(faults, str) else list(faults or CLASSES)
     if unknown := [kind for kind in wanted if kind not in list(CLASSES)]:
         raise InputError(f"A class of fault is one of {', '.join(CLASSES)}, not {unknown[0]!r}.")
@@ -186,14 +182,15 @@ def _grade(job: Job, pieces: list[_Piece]) -> list[tuple[str, Grades]]:
 
 
 def _assessment(subject: Subject, underway: Underway) -> Assessment:
-    job, design = subject.job, subject.design
+    job, duty, netlist = subject.job, subject.duty, subject.netlist
     return Assessment(
-        subject.campaign,
-        subject.netlist.family,
+        duty.core,
+        netlist.family,
         job.circuit.resources,
-        design.geometry.lanes,
-        design.row_cycles,
+        misfit(duty.core, netlist.family, netlist),
         job.workload.rows,
+        len(duty.x),
+        duty.seed,
+        duty.tolerance,
         {kind: ClassFigures.of(sums, subject, kind) for kind, sums in underway.sums.items()},
-        design.loadable,
     )

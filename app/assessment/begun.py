@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rbfhil.assessment.duty import Duty
 from rbfhil.assessment.sums import FAULT_COUNTS
-from rbfhil.model.campaign import Campaign
 from rbfhil.model.support.files import StrPath
 from rbfhil.model.support.schema import Schema, parse_json
 from rbfhil.running.checkpoint_file import offering_a_fresh_start
@@ -51,13 +51,12 @@ def early_rows(row_cycles: int) -> int:
     return int(np.clip(6000 // row_cycles, 8, 100))
 
 
-def as_begun(campaign: Campaign, checkpoint: StrPath | None) -> Campaign:
-    """`campaign` with the tolerance of its checkpoint, where that was the default of version 1."""
+def as_begun(duty: Duty, checkpoint: StrPath | None) -> Duty:
+    """`duty` with the tolerance of its checkpoint, where that was the default of version 1."""
     begun = Begun.read(checkpoint)
-    if not (begun and begun.has_early_defaults) or campaign.tolerance is not None:
-        return campaign
-    words = np.array(begun.assessment.tolerance)
-    if len(words) != campaign.sites.outputs or campaign.network.classes is not None:
-        return campaign
-    steps = campaign.without_faults().quantised.output_steps
-    return replace(campaign, tolerance=((words + 0.5) * steps).tolist())
+    if not (begun and begun.has_early_defaults) or duty.tolerance is not None:
+        return duty
+    words, steps = np.array(begun.assessment.tolerance), duty.core.spec.quantised.output_steps
+    if len(words) != len(steps) or duty.network.classes is not None:
+        return duty
+    return replace(duty, tolerance=((words + 0.5) * steps).tolist())

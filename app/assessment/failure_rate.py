@@ -11,7 +11,6 @@ from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.sites import CLASSES
 
-DEFAULT_CLOCK_MHZ = 50.0
 #: The classes whose sites are bits that radiation can upset.
 UPSET_CLASSES = tuple(kind for kind in CLASSES if kind != "stuck-at")
 SORTS = ("silent", "announced")
@@ -78,13 +77,14 @@ class FailureRate:
         return figures
 
 
-def environment_of(
-    upset_rate: str | float | None, scrub: str | float | None, clock_mhz: float
-) -> Environment | None:
-    """For callers to whom a failure rate is optional."""
-    if upset_rate is None and scrub is not None:
+def check_environment(
+    upset_rate: str | float | None, scrub: str | float | None, clock_mhz: float | None
+) -> None:
+    """For callers to whom a failure rate is optional, before the work begins."""
+    if upset_rate is not None:
+        Environment.of(upset_rate, scrub, 1.0 if clock_mhz is None else clock_mhz)
+    elif scrub is not None:
         raise InputError(f"{argument('scrub')} needs {argument('upset_rate')}.")
-    return None if upset_rate is None else Environment.of(upset_rate, scrub, clock_mhz)
 
 
 def check_classes(injected: Collection[str]) -> None:

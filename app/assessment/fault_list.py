@@ -13,7 +13,7 @@ from rbfhil.sim.gates.names import PARTS
 def fault_columns(subject: Subject, kind: str, first: int, grades: Grades) -> dict[str, Any]:
     """A line for each of `grades`, whose first is the injection numbered `first`."""
     sites, outputs = subject.job.circuit.sites[kind], subject.job.workload.outputs
-    worst = grades["worst"] * subject.campaign.quantised.output_steps
+    worst = grades["worst"] * subject.design.quantised.output_steps
     suffixes = [f"_{output}" for output in range(outputs)] if outputs > 1 else [""]
     return {
         "class": [kind] * len(grades),

@@ -113,7 +113,7 @@ class ClassFigures(Outcomes):
 
     @classmethod
     def of(cls, sums: Sums, subject: Subject, kind: str) -> Self:
-        job, steps = subject.job, subject.campaign.quantised.output_steps
+        job, steps = subject.job, subject.design.quantised.output_steps
         sites, population = job.circuit.sites[kind], job.population(kind)
         sampled_rows = None if subject.has_all_rows else job.workload.rows
 

@@ -1,25 +1,22 @@
-"""The core under test: exported, synthesised, and run once without faults on the user's rows."""
+"""The core under test: synthesised, and run once without faults on the user's rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from tempfile import TemporaryDirectory
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from rbfhil.export.core import export_core
-from rbfhil.hdl.ip.choice import core_spec
+from rbfhil.assessment.duty import Duty
+from rbfhil.assessment.family import default_family
 from rbfhil.hdl.ip.spec import CoreSpec
-from rbfhil.model.campaign import Campaign
+from rbfhil.model.campaign.spread import some_rows
+from rbfhil.model.campaign.tolerance import tolerance_words
 from rbfhil.model.support.arguments import check_number, whole_number
-from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.batch import MOST_FAULTY
 from rbfhil.sim.gates.job import Job
-from rbfhil.sim.gates.netlist import FAMILIES, Netlist, netlist_of
+from rbfhil.sim.gates.netlist import Netlist, netlist_of
 from rbfhil.sim.gates.workload import Workload
 
-#: About half the block RAM of the largest ECP5. Beyond it, synthesis alone takes too long.
-MOST_WORDS = 2**17
 MOST_ROWS = 100_000
 DEFAULT_SECONDS = 40.0
 #: Rows come before injections: all are taken while one batch needs no more than this many times
@@ -32,55 +29,38 @@ _CELL_SECONDS = 2.8e-8
 @dataclass(frozen=True, eq=False)
 class Subject:
     #: With all the user's rows.
-    campaign: Campaign
-    design: CoreSpec
+    duty: Duty
     netlist: Netlist
     job: Job
 
     @classmethod
     def of(
-        cls,
-        campaign: Campaign,
-        family: str,
-        rows: int | Callable[[int], int] | None,
-        seconds: float,
-        **core: Any,
+        cls, duty: Duty, family: str | None, rows: int | Callable[[int], int] | None, seconds: float
     ) -> Self:
-        """`core` holds the arguments of `export_core` that a campaign has no field for.
-
-        `rows` may be a function of the cycles that a row takes.
-        """
-        if family not in list(FAMILIES):
-            raise InputError(f"'family' is one of {', '.join(FAMILIES)}, not {family!r}.")
-        if campaign.sites.total > MOST_WORDS:
-            raise InputError(
-                f"This network has {campaign.sites.total:,} stored words, and a core can be "
-                f"assessed with up to {MOST_WORDS:,}."
-            )
-        campaign = replace(campaign.without_faults(), drift_headroom=None)
-        core["protect"] = campaign.protect
-        design = core_spec(campaign.quantised, campaign.lanes, **core)
+        """`rows` may be a function of the cycles that a row takes."""
+        core, design = duty.core, duty.core.spec
         rows = rows(design.row_cycles) if callable(rows) else rows
         rows = None if rows is None else whole_number("rows", rows, 1, MOST_ROWS)
         check_number("seconds", seconds)
-        campaign.check_range()
 
-        words = {name: getattr(campaign, name) for name in ("bits", "lanes", "max_rounding")}
-        with TemporaryDirectory() as folder:
-            exported = export_core(campaign.network, folder, rows=1, **words, **core)
-            verilog = exported.verilog.read_text(encoding="utf-8")
-        netlist = netlist_of(verilog, exported.module, family)
+        netlist = netlist_of(core.verilog, core.module, family or default_family(core))
         if rows is None:
-            rows = _affordable_rows(campaign, seconds / _row_seconds(design, netlist))
+            rows = _affordable_rows(duty, seconds / _row_seconds(design, netlist))
         # In a sorted file, a fault that gives the neighbouring row's answer would look harmless.
-        order = np.random.default_rng(campaign.seed).permutation(campaign.some_rows(rows))
-        z = campaign.quantised.encode_inputs(campaign.x[order])
-        workload = Workload.of(design, z, campaign.tolerance_words)
-        return cls(campaign, design, netlist, Job.prepare(netlist, workload, campaign.seed))
+        order = np.random.default_rng(duty.seed).permutation(
+            some_rows(len(duty.x), rows, duty.seed)
+        )
+        z = design.quantised.encode_inputs(duty.x[order])
+        workload = Workload.of(design, z, tolerance_words(duty, design.quantised))
+        return cls(duty, netlist, Job.prepare(netlist, workload, duty.seed))
+
+    @property
+    def design(self) -> CoreSpec:
+        return self.duty.core.spec
 
     @property
     def has_all_rows(self) -> bool:
-        return self.job.workload.rows == self.campaign.samples
+        return self.job.workload.rows == len(self.duty.x)
 
     @property
     def injection_seconds(self) -> float:
@@ -94,9 +74,9 @@ def _row_seconds(design: CoreSpec, netlist: Netlist) -> float:
     return design.slowest_row_cycles * len(netlist.cells) * _CELL_SECONDS
 
 
-def _affordable_rows(campaign: Campaign, rows_in_time: float) -> int:
+def _affordable_rows(duty: Duty, rows_in_time: float) -> int:
     # Every machine's words are held until they are graded.
-    most = MOST_ROWS // campaign.sites.outputs
-    if campaign.samples <= min(most, _ALL_ROWS_FACTOR * rows_in_time):
-        return campaign.samples
+    most = MOST_ROWS // len(duty.network.outputs)
+    if len(duty.x) <= min(most, _ALL_ROWS_FACTOR * rows_in_time):
+        return len(duty.x)
     return int(np.clip(_SAMPLE_FACTOR * rows_in_time, _FEWEST_ROWS, most // 10))

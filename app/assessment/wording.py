@@ -29,13 +29,26 @@ def core_in_words(assessment: Assessment) -> str:
         f"{counted(assessment.cycles_per_row, 'cycle')} a row. Synthesised for "
         f"{_FAMILIES[assessment.family]}, it has {resources}. Its netlist was simulated on "
         f"{rows_in_words(assessment)}{', with its load port idle' * assessment.loadable}."
-        + (f" {rows_left_out(assessment)}" if assessment.rows < assessment.campaign.samples else "")
+        + (f" {rows_left_out(assessment)}" if assessment.rows < assessment.all_rows else "")
+    )
+
+
+def identity_in_words(assessment: Assessment) -> str:
+    core = assessment.core
+    named = f"The core's Verilog, the module {core.module}, has the SHA-256 {core.digest}."
+    if core.fit is None:
+        unrouted = f"It was not placed and routed, which {argument('board')} does."
+        return f"{named} {assessment.misfit or unrouted}"
+    used = ", ".join(f"{value} {name}" for name, value in core.fit.utilisation)
+    return (
+        f"{named} From place and route for the {core.fit.part.title}, it takes {used}, and "
+        f"reaches {core.fit.fmax_mhz:.1f} MHz."
     )
 
 
 def rows_left_out(assessment: Assessment) -> str:
     """What follows from a sample of the rows, and what would mend it."""
-    all_rows = assessment.campaign.samples
+    all_rows = assessment.all_rows
     remedy = f"{argument(rows=all_rows)} covers them all, and takes longer."
     if all_rows > MOST_ROWS:
         remedy = f"An assessment can cover a file of up to {MOST_ROWS:,} rows."
@@ -43,7 +56,7 @@ def rows_left_out(assessment: Assessment) -> str:
 
 
 def rows_in_words(assessment: Assessment) -> str:
-    rows, all_rows = assessment.rows, assessment.campaign.samples
+    rows, all_rows = assessment.rows, assessment.all_rows
     return f"{rows:,} of the {all_rows:,} rows" if rows < all_rows else counted(rows, "row")
 
 
@@ -92,7 +105,7 @@ def cross_section_table(assessment: Assessment) -> Table:
 
 
 def worst_error_table(assessment: Assessment) -> Table:
-    name = assessment.campaign.network.output_name
+    name = assessment.network.output_name
     errors = zip(*(each.worst_errors for each in assessment.classes.values()), strict=True)
     rows = [(name(output), *map(number, row)) for output, row in enumerate(errors)]
     if assessment.protection.announces:
@@ -112,7 +125,7 @@ def worst_site_table(assessment: Assessment) -> Table:
     return ("among the worst sites", "part", "failed", "to replay"), rows
 
 
-def environment_in_words(rate: FailureRate) -> str:
+def environment_in_words(rate: FailureRate, with_clock: bool = True) -> str:
     given, figures = rate.environment, rate.to_dict()
     reloads = "never reloaded, over its first year"
     if given.scrub_hours is not None:
@@ -122,7 +135,7 @@ def environment_in_words(rate: FailureRate) -> str:
     return (
         f"at {figures['upsets_per_bit_day']:.3g} upsets a bit-day "
         f"({number(figures['fit_per_mbit'])} FIT a Mbit) in flip-flops, memories and LUTs, "
-        f"at {given.clock_mhz:g} MHz, and {reloads}"
+        f"{f'at {given.clock_mhz:g} MHz, ' * with_clock}and {reloads}"
     )
 
 

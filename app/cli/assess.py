@@ -1,7 +1,7 @@
 """`rbfhil assess`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -26,8 +26,11 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 
 
 @click.command("assess")
-@options.network_argument
-@options.data_argument
+@campaign_options.source_argument
+@click.argument("data_path", metavar="[DATA]", type=options.EXISTING_FILE, required=False)
+@click.option(
+    "--board", metavar="NAME", help="Place and route the core for this board, or board file."
+)
 @campaign_options.protect_option
 @loadable_option
 @campaign_options.upset_options
@@ -52,6 +55,9 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
     "-o", "--csv", type=options.NEW_FILE, help="Write a line for each fault to this file."
 )
 @click.option(
+    "--save", type=options.NEW_FILE, help="Save the assessment, to judge it again without DATA."
+)
+@click.option(
     "--checkpoint",
     type=options.NEW_FILE,
     help="Save the work here as it goes, and resume from it.  [default: beside the CSV file]",
@@ -68,57 +74,37 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 @options.read_options
 @options.json_option
 def command(
-    network_path: Path,
-    data_path: Path,
+    source_path: Path,
+    data_path: Path | None,
     upset_rate: str | None,
     scrub: str | None,
-    clock_mhz: float,
+    clock_mhz: float | None,
     requirement: "rbfhil.Requirement | None",
-    csv: Path | None,
-    checkpoint: Path | None,
-    replay: tuple[str, int] | None,
-    waves: Path | None,
-    reading: ReadOptions,
     as_json: bool,
-    **settings: Any,
+    **work: Any,
 ) -> None:
     """Inject faults into the whole synthesised core, and give its failure rate.
 
-    The rows of DATA stream through a simulation of the netlist of the core that `export` writes.
-    With --csv or --checkpoint, the same command resumes an assessment that was stopped.
+    The rows of DATA stream through a simulation of the netlist of CORE, a folder from `export`, or
+    of the core that `export` would write for NET. Without DATA, a file from --save takes their
+    place. With --csv or --checkpoint, the same command resumes an assessment that was stopped.
     With --max-critical, --max-error or --max-fit, it exits 1 unless that requirement is met.
     """
-    from rbfhil import assess, replay_fault
-    from rbfhil.assessment.begun import as_begun
-    from rbfhil.assessment.failure_rate import check_classes, environment_of
-    from rbfhil.requirements.cores import check_core
+    from rbfhil.assessment.failure_rate import check_classes, check_environment
 
-    if (replay is None) != (waves is None) or (replay and (csv or checkpoint or requirement)):
-        raise InputError(
-            "--replay and --waves go together, and without --csv, --checkpoint or a requirement. "
-            "Give a --max-error as --tolerance."
-        )
     campaign_options.refuse_idle_clock(upset_rate)
-    of_the_core = "family", "loadable", "rows", "seconds", "inputs_per_cycle"
-    core = {name: settings.pop(name) for name in of_the_core}
-    work = {n: settings.pop(n) for n in ("faults", "injections", "jobs", "scheduler")}
-    if environment_of(upset_rate, scrub, clock_mhz) and work["faults"]:
+    check_environment(upset_rate, scrub, clock_mhz)
+    if upset_rate is not None and work["faults"]:
         check_classes(work["faults"])
-    checkpoint = checkpoint or (csv and Path(f"{csv}.checkpoint"))
-    written = csv, checkpoint, checkpoint and f"{checkpoint}.part", waves
-    refuse_overwriting(written, [network_path, data_path])
-    campaign = campaign_options.load_campaign(network_path, data_path, reading, "none", **settings)
-    if requirement is not None:
-        check_core(requirement, campaign, upset_rate is not None)
-        campaign = requirement.applied_to(as_begun(campaign, checkpoint))
-
-    if replay is not None and waves is not None:
-        line = replay_fault(campaign, *replay, waves, **core)
-        print_json(line) if as_json else print_table(None, line.items())
-        click.echo(f"The waveform is {waves}.", err=True)
+    if data_path is None:
+        result = _saved(source_path, [*work, *vars(work["reading"])])
+    else:
+        asked = _Asked(requirement, upset_rate is not None, clock_mhz)
+        result = _run(source_path, data_path, asked, **work)
+    if isinstance(result, dict):
+        print_json(result) if as_json else print_table(None, result.items())
+        click.echo(f"The waveform is {work['waves']}.", err=True)
         return
-    with progress_bar("Injecting") as progress:
-        result = assess(campaign, **core, **work, csv=csv, checkpoint=checkpoint, progress=progress)
     rate = None if upset_rate is None else result.failure_rate(upset_rate, scrub, clock_mhz)
     verdict = rbfhil.judge(result, requirement, failure_rate=rate) if requirement else None
     if as_json:
@@ -127,6 +113,83 @@ def command(
     else:
         print_assessment(result)
         print_failure_rate(rate)
-    if checkpoint is not None:
+    if checkpoint := _checkpoint(work["checkpoint"], work["csv"]):
         checkpoint.unlink(missing_ok=True)
     end_with(verdict, as_json)
+
+
+class _Asked(NamedTuple):
+    """What will be asked of the assessment, which is checked before it runs."""
+
+    requirement: "rbfhil.Requirement | None"
+    has_upset_rate: bool
+    clock_mhz: float | None
+
+
+def _checkpoint(given: Path | None, csv: Path | None) -> Path | None:
+    return given or (csv and Path(f"{csv}.checkpoint"))
+
+
+def _saved(path: Path, settled: list[str]) -> "rbfhil.Assessment":
+    missing = "Missing argument 'DATA'. Only a file from --save goes without it"
+    if path.is_dir():
+        raise click.UsageError(f"{missing}.")
+    try:
+        assessment = rbfhil.load_assessment(path)
+    except InputError as error:
+        raise InputError(f"{missing}, and {error}") from None
+    options.refuse_given(settled, f"the assessment in {path} has already run")
+    return assessment
+
+
+def _run(
+    source_path: Path,
+    data_path: Path,
+    asked: _Asked,
+    reading: ReadOptions,
+    family: str | None,
+    csv: Path | None,
+    save: Path | None,
+    checkpoint: Path | None,
+    replay: tuple[str, int] | None,
+    waves: Path | None,
+    **settings: Any,
+) -> "rbfhil.Assessment | dict[str, Any]":
+    """The assessment, or the line of the fault to `replay`."""
+    from rbfhil.assessment.assess import checked_classes
+    from rbfhil.assessment.begun import as_begun
+    from rbfhil.assessment.duty import Duty
+    from rbfhil.assessment.family import clock_for, default_family, family_for_a_verdict
+    from rbfhil.requirements.cores import check_core
+
+    if (replay is None) != (waves is None) or (replay and (csv or checkpoint or save)):
+        raise InputError(
+            "--replay and --waves go together, and without --csv, --checkpoint or --save."
+        )
+    of_the_core = {name: settings.pop(name) for name in ("board", "loadable", "inputs_per_cycle")}
+    size = {name: settings.pop(name) for name in ("rows", "seconds")}
+    work = {name: settings.pop(name) for name in ("faults", "injections", "jobs", "scheduler")}
+    checked_classes(work["faults"])
+    core, checkpoint = campaign_options.exported_core(source_path), _checkpoint(checkpoint, csv)
+    written = csv, save, checkpoint, checkpoint and f"{checkpoint}.part", waves
+    refuse_overwriting(written, [*campaign_options.files_of(source_path, core), data_path])
+    campaign = campaign_options.load_campaign(
+        core or source_path, data_path, reading, "none", **settings
+    )
+    if asked.requirement is not None:
+        check_core(asked.requirement, campaign, asked.has_upset_rate)
+    duty = as_begun(Duty.of(campaign, core, family, **of_the_core), checkpoint)
+    if asked.requirement is not None:
+        duty, family = asked.requirement.applied_to(duty), family_for_a_verdict(duty.core, family)
+    clock_for(duty.core, family or default_family(duty.core), asked.clock_mhz)
+
+    rows = {"seed": duty.seed, "tolerance": duty.tolerance}
+    if replay is not None and waves is not None:
+        campaign = duty.core.campaign(campaign.x, campaign.y, "none", **rows)
+        return rbfhil.replay_fault(campaign, *replay, waves, family, core=duty.core, **size)
+    with progress_bar("Injecting") as progress:
+        work |= {"csv": csv, "checkpoint": checkpoint, "progress": progress}
+        result = rbfhil.assess_core(duty.core, duty.x, family=family, **rows, **size, **work)
+    if save is not None:
+        rbfhil.save_assessment(result, save)
+    return result

@@ -25,10 +25,11 @@ def print_assessment(assessment: Assessment) -> None:
     from rbfhil.results.wording import critical_in_words
 
     print_text(wording.core_in_words(assessment))
+    print_text(wording.identity_in_words(assessment))
     _table(wording.outcome_table(assessment))
     click.echo()
     print_text(
-        f"An answer is critical when {critical_in_words(assessment.campaign)}. A cross-section is "
+        f"An answer is critical when {critical_in_words(assessment)}. A cross-section is "
         "the number of sites at which a fault fails the core unannounced: critical or hung."
     )
     for table in (wording.cross_section_table, wording.worst_error_table, wording.worst_site_table):

@@ -24,7 +24,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
 
 
 @click.command("campaign")
-@options.network_argument
+@campaign_options.source_argument
 @options.data_argument
 @campaign_options.fault_options
 @campaign_options.repair_options
@@ -53,7 +53,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @options.json_option
 def command(
-    network_path: Path,
+    source_path: Path,
     data_path: Path,
     precision: float | None,
     requirement: "rbfhil.Requirement | None",
@@ -78,9 +78,15 @@ def command(
     if every_trial and output is None:
         raise InputError("--every-trial needs -o, the result file that holds them.")
     checkpoint = checkpoint or (output and Path(f"{output}.checkpoint"))
-    inputs = network_path, data_path, settings["fault_file"], settings["repair"]
+    core = campaign_options.exported_core(source_path)
+    inputs = (
+        *campaign_options.files_of(source_path, core),
+        data_path,
+        settings["fault_file"],
+        settings["repair"],
+    )
     refuse_overwriting([output, csv, checkpoint, on.waves], inputs)
-    campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
+    campaign = campaign_options.load_campaign(core or source_path, data_path, reading, **settings)
     if csv is not None:
         check_enumerated(campaign)
     campaign_options.refuse_unused(campaign.faults)

@@ -17,10 +17,15 @@ from rbfhil.cli.options import (
     together,
 )
 from rbfhil.data import ReadOptions
+from rbfhil.export import MANIFEST_SUFFIX
 from rbfhil.model.faults.kinds import BIT_FAULTS, KINDS
 from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.model.support.errors import InputError
 from rbfhil.running.backends import CHOICES, On
+
+source_argument = click.argument(
+    "source_path", metavar="NET|CORE", type=click.Path(exists=True, path_type=Path)
+)
 
 
 def on_options(default: str) -> Decorator:
@@ -40,7 +45,11 @@ def backend_options(default: str | None) -> Decorator:
             help=f"One of {', '.join(names)}.",
         ),
         click.option("--port", help="The serial port, for --on board."),
-        click.option("--board", metavar="NAME", help="A board's name or file, for --on netlist."),
+        click.option(
+            "--board",
+            metavar="NAME",
+            help="A board's name or file, for --on netlist. A report's core is placed and routed for it.",
+        ),
         click.option("--waves", type=NEW_FILE, help="Write the simulation to this VCD file."),
         click.option(
             "--jobs",
@@ -89,8 +98,8 @@ upset_options = together(
     click.option(
         "--family",
         type=click.Choice(["ice40", "ecp5"]),
-        default="ice40",
-        help="The FPGAs to synthesise the whole core for.",
+        help="The FPGAs to synthesise the whole core for.  [default: the board's; else ice40, or "
+        "ecp5 for a verdict on a core that fits no iCE40]",
     ),
     click.option(
         "--upset-rate",
@@ -100,7 +109,12 @@ upset_options = together(
     click.option(
         "--scrub", metavar="TIME", help="The time between reloads of the FPGA, such as 10min or 1d."
     ),
-    click.option("--clock", "clock_mhz", default=50.0, help="In MHz, for the failure rate."),
+    click.option(
+        "--clock",
+        "clock_mhz",
+        type=float,
+        help="In MHz, for the share of wrong answers.  [default: 50, or less if the core is slower]",
+    ),
 )
 fault_file_option = click.option(
     "--fault-file", type=EXISTING_FILE, help="Chosen faults or custom trials, in TOML or JSON."
@@ -135,8 +149,26 @@ fault_options = together(
 )
 
 
+def exported_core(path: Path) -> "rbfhil.Core | None":
+    """The core that a `source_argument` names, if it names one. It settles some options."""
+    if not (path.is_dir() or path.name.endswith(MANIFEST_SUFFIX)):
+        return None
+    core = rbfhil.load_core(path)
+    refuse_given([*core.settings, *core.spec.options], f"the core in {path} settles it")
+    return core
+
+
+def files_of(path: Path, core: "rbfhil.Core | None") -> tuple[Path, ...]:
+    """What a command reads of its `source_argument`."""
+    if core is None:
+        return (path,)
+    from rbfhil.export.manifest import core_files
+
+    return core_files(path)
+
+
 def load_campaign(
-    network_path: Path,
+    source: "Path | rbfhil.Core",
     data_path: Path,
     reading: ReadOptions,
     faults: str | None = None,
@@ -158,7 +190,10 @@ def load_campaign(
             "that lists trials, and no other campaign takes one."
         )
     settings |= given
-    network = rbfhil.Network.load(network_path)
+    if isinstance(source, Path):
+        network = rbfhil.Network.load(source)
+    else:
+        network, settings = source.network, settings | source.settings
     read = partial(rbfhil.read_samples, network=network, options=reading)
     x, y = read(data_path, keep_far=keep_far or not repairs)
     if repair is not None:

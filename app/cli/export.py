@@ -19,6 +19,9 @@ loadable_option = click.option(
 @click.argument("data_path", metavar="[DATA]", type=EXISTING_FILE, required=False)
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to fill.")
 @click.option("--name", default="rbf_core", help="The Verilog module's name, and the files'.")
+@click.option(
+    "--board", metavar="NAME", help="Place and route it for this board, or for a board file's part."
+)
 @protect_option
 @click.option("--fault-registers", is_flag=True, help="Include the fault-injection registers.")
 @loadable_option
@@ -35,7 +38,10 @@ def command(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Write a Verilog core with its data sheet and testbench."""
+    """Write a Verilog core with its data sheet and testbench.
+
+    `assess`, `report` and `campaign` take the folder in place of NET.
+    """
     network = rbfhil.Network.load(network_path)
     x = rbfhil.read_inputs(data_path, network, options=reading) if data_path else None
     core = rbfhil.export_core(network, folder, x, **settings)
@@ -44,4 +50,8 @@ def command(
         print_json(summary)
     else:
         errors = ", ".join(f"{error:.2g}" for error in core.rounding_errors)
-        print_table(None, (summary | {"rounding_errors": f"{errors} RMS"}).items())
+        summary |= {"rounding_errors": f"{errors} RMS"}
+        if core.part is not None:
+            summary |= {"part": f"{core.part.part.title}, from place and route"}
+            summary |= dict(core.part.rows())
+        print_table(None, summary.items())

@@ -9,11 +9,11 @@ from rbfhil.cli.output import print_json, progress_bar
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.files import refuse_overwriting
-from rbfhil.running.backends import On
+from rbfhil.running.backends import BACKENDS, On
 
 
 @click.command("report")
-@options.network_argument
+@campaign_options.source_argument
 @options.data_argument
 @click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The page to write.")
 @requirement_options(whole_core=True)
@@ -48,11 +48,11 @@ from rbfhil.running.backends import On
 @options.rate_options
 @campaign_options.trial_options
 @campaign_options.format_options
-@campaign_options.on_options("rtl")
+@campaign_options.backend_options("rtl")
 @options.read_options
 @options.json_option
 def command(
-    network_path: Path,
+    source_path: Path,
     data_path: Path,
     output: Path,
     requirement: "rbfhil.Requirement | None",
@@ -60,21 +60,27 @@ def command(
     build: Path | None,
     rows: int | None,
     assess: bool,
-    family: str,
-    on: On,
+    family: str | None,
     reading: ReadOptions,
     as_json: bool,
     **settings: Any,
 ) -> None:
     """Write the evidence for a reviewer, as one HTML page.
 
+    CORE is a folder from `export`, whose very Verilog is then assessed.
     Exits 1 if the hardware differs from the model, or if a requirement is not met.
     The campaigns run on the bit-exact model, and a part of each also runs on --on.
     """
     from rbfhil.boards.summary import SUMMARY_FILE
+    from rbfhil.report.whole_core import AUTOMATIC
 
+    # The board names the core's part. It is the back end's too, if that simulates a netlist.
+    chosen = {name: settings.pop(name) for name in vars(On())}
+    board, takes_board = chosen["board"], "board" in BACKENDS[chosen["backend"]].takes
+    on = On(**(chosen if takes_board else chosen | {"board": None}))
+    core = campaign_options.exported_core(source_path)
     inputs = (
-        network_path,
+        *campaign_options.files_of(source_path, core),
         data_path,
         settings["repair"],
         before_path,
@@ -86,7 +92,7 @@ def command(
     campaign_options.refuse_idle_clock(settings["upset_rate"])
     names = "faults", "injections", "upset_rate", "scrub", "clock_mhz"
     given = {name: settings.pop(name) for name in names}
-    campaign = campaign_options.load_campaign(network_path, data_path, reading, **settings)
+    campaign = campaign_options.load_campaign(core or source_path, data_path, reading, **settings)
     with progress_bar("Gathering evidence") as progress:
         evidence = rbfhil.write_report(
             campaign,
@@ -96,9 +102,11 @@ def command(
             before=None if before_path is None else rbfhil.Network.load(before_path),
             build=build,
             rows=rows,
-            family=family if assess else None,
+            family=(family or AUTOMATIC) if assess else None,
+            core=core,
+            board=board,
             **given,
-            title=f"{network_path.name} on {data_path.name}",
+            title=f"{source_path.resolve().name} on {data_path.name}",
             progress=progress,
         )
     device = evidence.comparison.ran_on
@@ -108,6 +116,10 @@ def command(
     equal = evidence.comparison.equal
     if as_json:
         check_entry = {"report": str(output), "ran_on": device, "equal": equal}
+        if (named := evidence.core) is not None:
+            check_entry |= {"digest": named.digest} | (
+                {"part": named.fit.to_dict()} if named.fit else {}
+            )
         print_json(check_entry | verdict_entry(evidence.verdict))
     else:
         click.echo(f"The report is {output}. It checks the model against {device}.")

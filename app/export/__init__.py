@@ -1,5 +1,3 @@
-"""A network as a stand-alone Verilog core, with a data sheet, test vectors and a testbench."""
+"""A network as a stand-alone Verilog core, with a data sheet, a testbench and a manifest."""
 
-from rbfhil.export.core import ExportedCore, export_core
-
-__all__ = ["ExportedCore", "export_core"]
+MANIFEST_SUFFIX = "_manifest.json"

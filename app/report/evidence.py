@@ -1,18 +1,17 @@
 """The campaigns behind a report."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
 import numpy as np
 
-from rbfhil.assessment.assess import assess
 from rbfhil.assessment.result import Assessment
-from rbfhil.assessment.subject import DEFAULT_SECONDS
 from rbfhil.boards.summary import Summary
 from rbfhil.comparison import Comparison, compare, open_device
+from rbfhil.export.core import CoreRecord
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.backends.exact import output_mse
 from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
@@ -21,12 +20,12 @@ from rbfhil.model.campaign.result import Result
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.faults.protection import UNPROTECTED
 from rbfhil.model.network import Network
-from rbfhil.model.network.schedule import cycles_per_inference
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Floats, Progress
 from rbfhil.report.repair import repairs
 from rbfhil.report.residuals import Residuals
+from rbfhil.report.whole_core import WholeCore
 from rbfhil.requirements.verdict import Verdict
 from rbfhil.running.backends import On
 from rbfhil.running.campaigns import run
@@ -46,9 +45,7 @@ RATE_FACTORS = np.logspace(-2, 0.5, 11)
 
 #: By the runner's guess: single-bit, a random campaign, a point on a curve, and the comparison.
 _SINGLE_BIT_SECONDS, _RANDOM_SECONDS, _POINT_SECONDS = 1.0, 0.5, 0.08
-COMPARISON_SECONDS, _ASSESSMENT_SECONDS = 3.0, 8.0
-#: A larger core would keep a report waiting for minutes.
-_MOST_ASSESSED_CYCLES, _MOST_ASSESSED_LANES = 1000, 32
+COMPARISON_SECONDS = 3.0
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_TRIALS = 100, 2000, 200
 _BAND_ROWS, _BAND_TRIALS = 200, 400
 
@@ -96,6 +93,8 @@ class Evidence:
     #: (sites, bits): what each of those flips adds to the MSE.
     sensitivity: Floats
     build: Summary | None
+    #: The exported core of the network reported on, if it was given, routed or assessed.
+    core: CoreRecord | None
     #: Of the whole core of the network reported on, unless that was left out.
     assessment: Assessment | None
     #: Campaigns that repair the network reported on, without protection.
@@ -104,34 +103,6 @@ class Evidence:
     residuals: tuple[Residuals, ...]
     #: On the requirement, if there was one.
     verdict: Verdict | None = None
-
-
-@dataclass(frozen=True)
-class WholeCore:
-    """How a report assesses the whole core. The first fields are arguments of `assess`."""
-
-    family: str | None
-    injections: int | None
-    #: Unless a verdict rests on it, it gets less time.
-    is_brief: bool
-
-    def __post_init__(self) -> None:
-        if self.injections is not None:
-            whole_number("injections", self.injections, 1)
-
-    def is_assessed(self, campaign: Campaign) -> bool:
-        sites, lanes = campaign.sites, campaign.lanes_in_use
-        cycles = cycles_per_inference(sites.units, sites.inputs, sites.outputs, lanes)
-        all_lanes = campaign.protection.total_lanes(lanes)
-        is_quick = cycles <= _MOST_ASSESSED_CYCLES and all_lanes <= _MOST_ASSESSED_LANES
-        return self.family is not None and is_quick
-
-    def assessment(self, campaign: Campaign, jobs: int | None) -> Assessment | None:
-        if not self.is_assessed(campaign):
-            return None
-        assert self.family is not None
-        seconds = _ASSESSMENT_SECONDS if self.is_brief else DEFAULT_SECONDS
-        return assess(campaign, self.family, injections=self.injections, seconds=seconds, jobs=jobs)
 
 
 def gather(
@@ -152,7 +123,7 @@ def gather(
         campaign = _as_built(campaign, build)
     networks = _networks(campaign, before)
     with open_device(on) as device:
-        campaign = device.settle(campaign)
+        campaign, core = core.settled(device.settle(campaign))
     if needs_core and not core.is_assessed(campaign):
         raise InputError(
             "This report leaves the whole core out, so it can give no failure rate or verdict "
@@ -167,8 +138,8 @@ def gather(
         assessing = aside.submit(core.assessment, campaign, on.jobs)
 
         def advance() -> None:
-            if comparing.done():
-                comparing.result()  # a missing tool ends the report now
+            for each in filter(Future.done, (comparing, assessing)):
+                each.result()  # a missing tool, or a refusal, ends the report now
             progress(next(done), steps)
 
         designs = tuple(
@@ -195,6 +166,7 @@ def gather(
         flips,
         sensitivity,
         build,
+        core.core if whole_core is None else whole_core.core,
         whole_core,
         repaired,
         residuals,

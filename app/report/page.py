@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rbfhil.assessment import wording as core_wording
-from rbfhil.assessment.failure_rate import DEFAULT_CLOCK_MHZ, environment_of
+from rbfhil.assessment.failure_rate import check_environment
+from rbfhil.boards.board import Part
 from rbfhil.boards.fitting.room import RESOURCE_NAMES
 from rbfhil.boards.summary import load_summary
+from rbfhil.export.core import Core
 from rbfhil.model.campaign import Campaign, coverage
 from rbfhil.model.network import Network
 from rbfhil.model.numbers import bound
@@ -17,8 +19,9 @@ from rbfhil.model.support.files import StrPath, write_text
 from rbfhil.model.support.types import Progress, no_progress
 from rbfhil.report import findings
 from rbfhil.report.answer import Question
-from rbfhil.report.evidence import Evidence, WholeCore, gather
+from rbfhil.report.evidence import Evidence, gather
 from rbfhil.report.figures import MOST_OUTPUTS_DRAWN, draw_figures
+from rbfhil.report.whole_core import AUTOMATIC, WholeCore
 from rbfhil.requirements import wording as verdict_wording
 from rbfhil.requirements.requirement import Requirement
 from rbfhil.results import wording
@@ -37,11 +40,13 @@ def write_report(
     before: Network | None = None,
     build: StrPath | None = None,
     rows: int | None = None,
-    family: str | None = "ice40",
+    core: Core | None = None,
+    board: Part | StrPath | None = None,
+    family: str | None = AUTOMATIC,
     injections: int | None = None,
     upset_rate: str | float | None = None,
     scrub: str | float | None = None,
-    clock_mhz: float = DEFAULT_CLOCK_MHZ,
+    clock_mhz: float | None = None,
     title: str = "RBF network",
     progress: Progress = no_progress,
 ) -> Evidence:
@@ -63,7 +68,11 @@ def write_report(
             own groups without their copies.
         build: A folder that `build` filled, for the design's resources.
         rows: The most rows for the campaigns, drawn at random. The verdict takes them all.
-        family: "ice40" or "ecp5" for the assessment, or None to leave it out.
+        core: An exported core, whose very Verilog is assessed. Make the campaign with its
+            `Core.campaign`.
+        board: A board's name or file, for which the core is placed and routed.
+        family: "ice40" or "ecp5" for the assessment, or None to leave it out. By default it is the
+            board's, or else "ice40" unless there is a requirement and the core fits no iCE40.
         injections: The most faults of each class in the assessment.
         upset_rate: Adds a failure rate. See `Assessment.failure_rate`.
         scrub: The time between reloads, for the failure rate.
@@ -72,13 +81,15 @@ def write_report(
         progress: Called with the steps done and their number.
     """
     summary = None if build is None else load_summary(build)
-    wants_rate = environment_of(upset_rate, scrub, clock_mhz) is not None
+    check_environment(upset_rate, scrub, clock_mhz)
+    wants_rate = upset_rate is not None
     question = Question.of(requirement, faults, campaign, wants_rate)
     campaign = campaign if requirement is None else requirement.applied_to(campaign)
     judges_core = bool(question and question.needs_core)
-    on, core = as_on(on), WholeCore(family, injections, is_brief=not judges_core)
+    on, asked = as_on(on), {"is_judged": question is not None, "is_brief": not judges_core}
+    whole = WholeCore(core, board, family, injections, clock_mhz, **asked)
     needs_core = bool(wants_rate or injections or judges_core)
-    evidence = gather(campaign, on, before, summary, rows, core, needs_core, progress)
+    evidence = gather(campaign, on, before, summary, rows, whole, needs_core, progress)
     rate = None
     if evidence.assessment is not None and upset_rate is not None:
         rate = evidence.assessment.failure_rate(upset_rate, scrub, clock_mhz)

@@ -39,7 +39,7 @@ def check_campaign(requirement: Requirement, campaign: Campaign, backend: Backen
         raise InputError(f"{argument('max_fit')} needs an assessment of the whole core.")
     if campaign.kind is NONE:
         raise InputError("The campaign 'none' has no faults to judge a requirement by.")
-    requirement.check_limits_something(campaign)
+    requirement.check_limits_something(campaign.protection)
     if backend is EXACT:
         raise InputError(
             "'exact' gives only mean squared errors, so it cannot judge a requirement. "

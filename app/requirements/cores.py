@@ -5,11 +5,19 @@ from dataclasses import replace
 from math import inf
 
 from rbfhil.assessment.failure_rate import UPSET_CLASSES, FailureRate
+from rbfhil.assessment.family import no_verdict
 from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.units import FIT_HOURS
-from rbfhil.assessment.wording import environment_in_words, ranged, rows_in_words, rows_left_out
+from rbfhil.assessment.wording import (
+    environment_in_words,
+    identity_in_words,
+    ranged,
+    rows_in_words,
+    rows_left_out,
+)
 from rbfhil.model.campaign import Campaign
+from rbfhil.model.campaign.tolerance import tolerances_of
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
@@ -18,10 +26,10 @@ from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_o
 from rbfhil.results.wording import critical_in_words
 
 
-def check_core(requirement: Requirement, campaign: Campaign, has_upset_rate: bool) -> None:
+def check_core(requirement: Requirement, core: Campaign | Assessment, has_upset_rate: bool) -> None:
     """Raise unless an assessment can answer the requirement."""
-    requirement.error_limits(campaign.network)
-    requirement.check_limits_something(campaign)
+    requirement.error_limits(core.network)
+    requirement.check_limits_something(core.protection)
     if requirement.max_fit is not None and not has_upset_rate:
         raise InputError(f"{argument('max_fit')} needs {argument('upset_rate')}.")
 
@@ -29,8 +37,10 @@ def check_core(requirement: Requirement, campaign: Campaign, has_upset_rate: boo
 def judge_core(
     assessment: Assessment, requirement: Requirement, rate: FailureRate | None
 ) -> Verdict:
-    network, classes = assessment.campaign.network, assessment.classes
-    check_core(requirement, assessment.campaign, rate is not None)
+    network, classes = assessment.network, assessment.classes
+    check_core(requirement, assessment, rate is not None)
+    if assessment.misfit is not None:
+        raise no_verdict(assessment.misfit, assessment.family)
     findings: list[Finding] = []
     for kind, figures in classes.items():
         findings += _errors(kind, figures, requirement, network)
@@ -40,7 +50,7 @@ def judge_core(
             findings.append(_flagged(kind, figures, float(requirement.max_flagged)))
     judged = {each.faults for each in findings}
     terms = [
-        f"An answer is critical when {critical_in_words(assessment.campaign)}.",
+        f"An answer is critical when {critical_in_words(assessment)}.",
         f"The core's netlist was simulated on {rows_in_words(assessment)}, with a sink that is "
         "always ready. Other inputs, or stalls, can do worse. A failure that it announces does "
         "not count.",
@@ -48,7 +58,7 @@ def judge_core(
     if requirement.max_fit is not None and rate is not None:
         findings.append(_fit(assessment, rate, requirement.max_fit))
         judged.update(UPSET_CLASSES)
-        terms.append(f"The failure rate holds {environment_in_words(rate)}.")
+        terms.append(f"The failure rate holds {environment_in_words(rate, with_clock=False)}.")
         if assessment.protection.announces:
             terms.append(f"Alarms come at {ranged(rate.fit['announced'])} FIT.")
     findings = [_as_far_as_shown(each, assessment, requirement) for each in findings]
@@ -58,25 +68,26 @@ def judge_core(
         if kind in judged
     )
     tried = f"faults in the core, one at a time ({counts})"
-    return Verdict(tuple(findings), (tried,), (*terms, "The FPGA's routing bits are not covered."))
+    terms += [identity_in_words(assessment), "The FPGA's routing bits are not covered."]
+    return Verdict(tuple(findings), (tried,), tuple(terms))
 
 
 def _as_far_as_shown(finding: Finding, assessment: Assessment, requirement: Requirement) -> Finding:
     """`finding`, with each end open that the assessment has not earned."""
-    used, wanted = assessment.campaign, requirement.applied_to(assessment.campaign)
-    if finding.limits in ("max_critical", "max_fit") and wanted is not used:
+    wanted = requirement.applied_to(assessment)
+    if finding.limits in ("max_critical", "max_fit") and wanted is not assessment:
         remedy = (
             "The faults were graded by the default tolerance. Assess again with the limit on the "
-            f"error: {argument(of='Campaign', tolerance=wanted.tolerance)}."
+            f"error: {argument(tolerance=wanted.tolerance)}."
         )
-        if (wanted.tolerances > used.tolerances).any():
+        if (tolerances_of(wanted) > tolerances_of(assessment)).any():
             finding = replace(finding, low=0.0).decided_by(remedy)
-        if (wanted.tolerances < used.tolerances).any():
+        if (tolerances_of(wanted) < tolerances_of(assessment)).any():
             finding = finding.unproven(remedy)
     if not any(each.injected for each in assessment.classes.values()):
         return finding.unproven(NO_EVIDENCE)
     is_empty = finding.faults in assessment.classes and not assessment.classes[finding.faults].sites
-    if assessment.rows < used.samples and not is_empty:
+    if assessment.rows < assessment.all_rows and not is_empty:
         return finding.unproven(rows_left_out(assessment))
     return finding
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
+from typing import TypeVar
 
-from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.tolerance import checked_tolerance
+from rbfhil.model.campaign.tolerance import Tolerant, checked_tolerance
+from rbfhil.model.faults.protection import Protection
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
+
+_Judged = TypeVar("_Judged", bound=Tolerant)
 
 #: The limits that are shares, with the outcome that each limits.
 SHARES = {"max_critical": "critical", "max_flagged": "flagged"}
@@ -63,19 +66,19 @@ class Requirement:
         limits = checked_tolerance(self.max_error, network, "max_error")
         return limits if isinstance(limits, tuple) else (limits,)
 
-    def check_limits_something(self, campaign: Campaign) -> None:
+    def check_limits_something(self, protection: Protection) -> None:
         given = [name for name, limit in vars(self).items() if limit is not None]
-        if given == ["max_flagged"] and not campaign.protection.announces:
+        if given == ["max_flagged"] and not protection.announces:
             raise InputError(
                 f"A plain core flags nothing, so {argument('max_flagged')} alone would say nothing "
                 f"of its faults. Add another limit, or {argument('protect')}."
             )
 
-    def applied_to(self, campaign: Campaign) -> Campaign:
-        """`campaign` with `max_error` as its tolerance, unless it has one of its own."""
+    def applied_to(self, campaign: _Judged) -> _Judged:
+        """A `campaign`, or the like, with `max_error` as its tolerance, unless it has one of its own."""
         if self.max_error is None or campaign.tolerance is not None:
             return campaign
-        return replace(campaign, tolerance=self.error_limits(campaign.network))
+        return replace(campaign, tolerance=self.error_limits(campaign.network))  # type: ignore[type-var]
 
 
 def _share(name: str, text: str) -> float:

@@ -6,6 +6,7 @@ from math import floor, isclose, log10
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.intervals import Interval
 from rbfhil.model.campaign.result import Result
+from rbfhil.model.campaign.tolerance import Tolerant, tolerances_of
 from rbfhil.model.support.arguments import argument
 from rbfhil.running.rounds import fewest_trials_needed
 
@@ -88,12 +89,12 @@ def protection_in_words(campaign: Campaign) -> str:
     )
 
 
-def critical_in_words(campaign: Campaign) -> str:
+def critical_in_words(judged: Tolerant) -> str:
     """Completes "An inference is critical when ..."."""
-    changed = [] if campaign.network.classes is None else ["its class changes"]
-    if campaign.tolerance is None and changed:
+    changed = [] if judged.network.classes is None else ["its class changes"]
+    if judged.tolerance is None and changed:
         return changed[0]
-    limits = campaign.tolerances.tolist()
+    limits = tolerances_of(judged).tolist()
     limit = number(limits[0]) if len(set(limits)) == 1 else "its own tolerance"
     return " or ".join([*changed, f"an output moves by more than {limit}"])
 

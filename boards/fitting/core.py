@@ -39,10 +39,14 @@ class Fit(Schema):
         figures = self.model_dump(exclude={"part"})
         return {"board": self.part.name, **figures, "available": dict(self.part.resources)}
 
+    @property
+    def utilisation(self) -> list[tuple[str, str]]:
+        return utilisation(self.resources, self.part.resources)
+
     def rows(self) -> list[tuple[str, str]]:
         """As the terminal, the data sheet and the report give it."""
         return [
-            *utilisation(self.resources, self.part.resources),
+            *self.utilisation,
             ("Fmax", f"{self.fmax_mhz:.1f} MHz"),
             ("latency at Fmax", f"{self.latency_us:.3g} us"),
             ("rows a second at Fmax", f"{self.rows_per_second:,.0f}"),
@@ -75,11 +79,11 @@ def fit_core(spec: CoreSpec, verilog: str, top: str, part: Part) -> Fit:
 
 def check_room(spec: CoreSpec, part: Part, used: Resources | None = None) -> None:
     """Raise `MisfitError` if what is `used` is too much, or without that, if it surely would be."""
-    if lacking := shortages(used or _surely_needed(spec, part), part.resources):
+    if lacking := shortages(used or surely_needed(spec, part), part.resources):
         raise _misfit(spec, part, lacking if used else f"at least {lacking}")
 
 
-def _surely_needed(spec: CoreSpec, part: Part) -> Resources:
+def surely_needed(spec: CoreSpec, part: Part) -> Resources:
     guess = estimate_core(spec, family_of(part))
     cells, rams = guess.cells // _ESTIMATE_FACTOR, guess.rams // _ESTIMATE_FACTOR
     return Resources(cells=cells, dsps=fewest_dsps(spec, family_of(part)), rams=rams)

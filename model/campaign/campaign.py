@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rbfhil.model.campaign.tolerance import checked_tolerance, default_tolerances
+from rbfhil.model.campaign.spread import some_rows
+from rbfhil.model.campaign.tolerance import checked_tolerance, tolerance_words, tolerances_of
 from rbfhil.model.faults.chosen import Fault, checked_faults
 from rbfhil.model.faults.draws import (
     FaultModel,
@@ -252,9 +253,7 @@ class Campaign:
     @cached_property
     def tolerances(self) -> Floats:
         """How far each output may move before it is critical, in the data's units."""
-        if self.tolerance is None:
-            return default_tolerances(self.network).copy()
-        return np.full(self.sites.outputs, self.tolerance, np.float64)
+        return tolerances_of(self)
 
     @property
     def _mean_strikes(self) -> Floats:
@@ -375,16 +374,10 @@ class Campaign:
 
     @property
     def tolerance_words(self) -> Ints:
-        largest = 2**self.quantised.format.output_bits - 1
-        steps = self.quantised.output_steps
-        words: Floats = np.minimum(self.tolerances, (largest + 0.5) * steps) / steps
-        return words.astype(np.int64)
+        return tolerance_words(self, self.quantised)
 
     def some_rows(self, count: int) -> Ints:
-        """Random row numbers, since evenly spaced ones can fall in step with a file's pattern."""
-        if count >= self.samples:
-            return np.arange(self.samples)
-        return np.sort(np.random.default_rng(self.seed).choice(self.samples, count, False))
+        return some_rows(self.samples, count, self.seed)
 
     def check_range(self) -> None:
         """Raise if the fixed-point format cannot carry the network or one of the rows."""

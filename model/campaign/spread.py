@@ -4,7 +4,7 @@ import numpy as np
 
 from rbfhil.model.faults.generator import threefry
 from rbfhil.model.network import Network
-from rbfhil.model.support.types import Floats
+from rbfhil.model.support.types import Floats, Ints
 
 
 def spread_rows(network: Network, count: int) -> Floats:
@@ -27,3 +27,10 @@ def spread_rows(network: Network, count: int) -> Floats:
         levels = rows[:, own]
         rows[:, own] = np.eye(len(own))[levels.argmax(axis=1)] if own[1:] else np.rint(levels)
     return np.clip(rows, low, high)
+
+
+def some_rows(rows: int, count: int, seed: int) -> Ints:
+    """Random row numbers, since evenly spaced ones can fall in step with a file's pattern."""
+    if count >= rows:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, count, False))

@@ -2,17 +2,17 @@
 
 from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from rbfhil.model.campaign.spread import spread_rows
 from rbfhil.model.network import Network
 from rbfhil.model.network.frames import find
-from rbfhil.model.numbers.quantise import target_deviations
+from rbfhil.model.numbers.quantise import Quantised, target_deviations
 from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.types import Floats
+from rbfhil.model.support.types import Floats, Ints
 
 #: By default, an output may move by this part of its deviation.
 DEFAULT_TOLERANCE = 0.1
@@ -20,6 +20,29 @@ _SPREAD_ROWS = 512
 #: An output's scale counts as its deviation up to this many times that of its answers. A larger one
 #: was set by hand, or by a stray target.
 _MOST_STATED = 4
+
+
+class Tolerant(Protocol):
+    """What says which answers are critical: a campaign, a core's duty or an assessment."""
+
+    @property
+    def network(self) -> Network: ...
+
+    @property
+    def tolerance(self) -> Any: ...
+
+
+def tolerances_of(judged: Tolerant) -> Floats:
+    """How far each output may move before it is critical, in the data's units."""
+    if judged.tolerance is None:
+        return default_tolerances(judged.network).copy()
+    return np.full(len(judged.network.outputs), judged.tolerance, np.float64)
+
+
+def tolerance_words(judged: Tolerant, quantised: Quantised) -> Ints:
+    largest, steps = 2**quantised.format.output_bits - 1, quantised.output_steps
+    words: Floats = np.minimum(tolerances_of(judged), (largest + 0.5) * steps) / steps
+    return words.astype(np.int64)
 
 
 def checked_tolerance(

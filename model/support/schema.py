@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.files import digest
 
 
 class Schema(BaseModel):
@@ -32,9 +33,22 @@ def validate(schema: type[SchemaT], contents: Any, path: Path, what: str) -> Sch
         ) from None
 
 
-def parse_json(schema: type[SchemaT], path: Path, what: str) -> SchemaT:
+def sealed_json(document: Schema) -> str:
+    """The text of a file that is evidence. It ends with a digest of its values."""
+    contents = document.model_dump(mode="json", exclude_none=True)
+    return json.dumps(contents | {"seal": _seal(contents)}, indent=1) + "\n"
+
+
+def _seal(contents: dict[str, Any]) -> str:
+    return digest(json.dumps({k: v for k, v in contents.items() if k != "seal"}, sort_keys=True))
+
+
+def parse_json(schema: type[SchemaT], path: Path, what: str, sealed: bool = False) -> SchemaT:
     try:
         contents = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a usable {what}: it is not JSON ({error}).") from None
-    return validate(schema, contents, path, what)
+    document = validate(schema, contents, path, what)
+    if sealed and contents.get("seal") != _seal(contents):
+        raise InputError(f"{path} is not a usable {what}: it has been changed.")
+    return document

@@ -1,0 +1,84 @@
+"""The family that a core is assessed for: whether a part of it holds the core, and how fast."""
+
+import logging
+from collections import Counter
+
+from rbfhil.boards.board import Resources, largest_board
+from rbfhil.boards.families.family import flow_of
+from rbfhil.boards.fitting.core import MisfitError, surely_needed
+from rbfhil.boards.fitting.room import room, shortages
+from rbfhil.export.core import Core, CoreRecord
+from rbfhil.model.support.arguments import argument
+from rbfhil.model.support.errors import InputError
+from rbfhil.sim.gates.circuit import lower
+from rbfhil.sim.gates.netlist import FAMILIES, Netlist, netlist_of
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_CLOCK_MHZ = 50.0
+
+
+def default_family(core: Core) -> str:
+    return FAMILIES[0] if core.fit is None else core.fit.part.family
+
+
+def family_for_a_verdict(core: Core, family: str | None) -> str:
+    """`family`, or else the first that has a part for `core`. It is an error if none has."""
+    reasons = []
+    for each in (
+        FAMILIES if family is None and core.fit is None else [family or default_family(core)]
+    ):
+        if (reason := misfit(core, each)) is None:
+            for earlier in reasons:
+                logger.info("%s So it is assessed for the %s family.", earlier, each)
+            return each
+        reasons.append(reason)
+    raise no_verdict(reasons[-1], each)
+
+
+def no_verdict(reason: str, family: str) -> MisfitError:
+    larger = "" if family == FAMILIES[-1] else f", or {argument(family=FAMILIES[-1])}"
+    return MisfitError(
+        f"{reason} So it can have no verdict. Try fewer {argument('lanes')}{larger}."
+    )
+
+
+def misfit(core: Core, family: str, netlist: Netlist | None = None) -> str | None:
+    """Why no part of `family` holds `core`, or None if one does."""
+    if core.fit is not None:
+        return None
+    part = largest_board(family)
+    lacking = shortages(surely_needed(core.spec, part), part.resources)
+    if not lacking:
+        netlist = netlist or netlist_of(core.verilog, core.module, family)
+        lacking = shortages(_needs(netlist), room(part))
+    reason = f"The core fits no {family} part: even on the largest it needs {lacking}."
+    return reason if lacking else None
+
+
+def _needs(netlist: Netlist) -> Resources:
+    """Nearly what nextpnr would count. A flip-flop shares a cell with a LUT that feeds it alone."""
+    counted = lower(netlist, {}).resources
+    flip_flop = flow_of(largest_board(netlist.family)).flip_flop
+    readers = Counter(
+        net for cell in netlist.cells for nets in cell.inputs.values() for net in nets
+    )
+    luts = (cell for cell in netlist.cells if "LUT" in cell.type)
+    private = {net for cell in luts for (net,) in cell.outputs.values() if readers[net] == 1}
+    registers = (cell for cell in netlist.cells if "FF" in cell.type)
+    alone = sum(cell.inputs[flip_flop.data][0] not in private for cell in registers)
+    cells = counted.luts + alone * flip_flop.cells_alone
+    return Resources(cells=cells, dsps=counted.dsps, rams=counted.block_rams)
+
+
+def clock_for(core: CoreRecord, family: str, mhz: float | None) -> float:
+    """`mhz` if the core might reach it. Without place and route, the family's boards must tell."""
+    if core.fit is None:
+        clock = largest_board(family).clock
+        usual, most, limit = clock.target_mhz, clock.max_mhz, f"any {family} part allows"
+    else:
+        usual = most = core.fit.fmax_mhz
+        limit = f"the core reaches on the {core.fit.part.title}"
+    if mhz is not None and mhz > most:
+        raise InputError(f"{argument(clock_mhz=mhz)} is above the {most:g} MHz that {limit}.")
+    return min(DEFAULT_CLOCK_MHZ, usual) if mhz is None else mhz
