@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --dist worksteal
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
