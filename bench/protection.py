@@ -13,8 +13,8 @@ import numpy as np
 from rbfhil import Campaign, Rates, harden, run
 from rbfhil.cli.output import print_table
 from rbfhil.model.faults.protection import PROTECTIONS
+from rbfhil.model.support.notation import percent
 from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
-from rbfhil.results.wording import percent
 from rbfhil.sim.gates.grades import Outcome
 from rbfhil.sim.gates.job import Faults
 from rbfhil.sim.gates.netlist import FAMILIES

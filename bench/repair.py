@@ -99,7 +99,12 @@ def board(folder):
         found = Workshop(Driver(LinkBus(line, "the simulator")), campaign).repair(trial)
         seconds = simulated.cycles / (mhz * 1e6)
     assert all(
-        map(np.array_equal, found.layer, Workshop(FixedBackend(), campaign).repair(trial).layer)
+        map(
+            np.array_equal,
+            found.layer,
+            Workshop(FixedBackend(), campaign).repair(trial).layer,
+            strict=True,
+        )
     )
     print(
         f"\niCEBreaker at {mhz:g} MHz: {seconds:.3g} s, or "

@@ -1,7 +1,5 @@
 """The sizes that are fixed when the gateware is generated, and the cycles that follow from them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from math import ceil
 from typing import NamedTuple
@@ -65,7 +63,7 @@ class Geometry:
         number_format(self.bits)
         protection_named(self.protect)
         for field in fields(self):
-            if field.type == "int":
+            if field.type is int:
                 count = whole_number(field.name, getattr(self, field.name), 1)
                 object.__setattr__(self, field.name, count)
         if self.lanes > MOST_LANES:

@@ -1,7 +1,5 @@
 """The register map, defined once for the gateware, the driver and the docs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, IntFlag

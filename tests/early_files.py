@@ -20,9 +20,10 @@ def assert_holds(found, expected):
 def as_version_1(checkpoint, **campaign):
     """Rewrite a checkpoint in place. `campaign` adds to what it records of its campaign."""
     document = json.loads(checkpoint.read_text())
-    del document["tolerances"], document["specimen"]
-    document["campaign"] |= campaign
-    checkpoint.write_text(json.dumps(document | {"version": 1}))
+    identity = document["identity"] | campaign
+    del identity["tolerances"]
+    kept = {key: document[key] for key in ("format", "state", "state_digest")}
+    checkpoint.write_text(json.dumps(kept | {"version": 1, "campaign": identity}))
 
 
 def edit_result(path, change):

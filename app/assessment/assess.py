@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfhil.assessment.begun import Begun, as_begun, early_rows
+from rbfhil.assessment.begun import as_begun, early_rows
 from rbfhil.assessment.duty import Duty
 from rbfhil.assessment.family import misfit
 from rbfhil.assessment.figures import ClassFigures
@@ -122,13 +122,13 @@ def assess_core(
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
         file = stack.enter_context(CheckpointFile(checkpoint, "assessment").held())
-        begun, duty = Begun.read(checkpoint), as_begun(duty, checkpoint)
-        early = begun if begun and begun.has_early_defaults else None
+        begun, duty = file.read(), as_begun(duty, checkpoint)
+        early = begun if begun and begun.is_early else None
         wanted = early_rows if early and rows is None else rows
         subject = Subject.of(duty, family, wanted, seconds)
         counts = _counts(subject, kinds, injections, seconds)
         if early and injections is None:
-            counts = {kind: early.assessment.injections.get(kind, 0) for kind in kinds}
+            counts = {kind: early.identity["injections"].get(kind, 0) for kind in kinds}
         underway = Underway(subject, counts, csv, file, begun)
         _tell_of_a_long_wait(subject, counts, seconds if injections is None else inf)
         lines = stack.enter_context(underway.listing())

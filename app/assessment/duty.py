@@ -49,7 +49,7 @@ class Duty:
         board: Part | StrPath | None = None,
         **options: Any,
     ) -> Self:
-        """A campaign's rows, for `core` or else for the one that `options` and the campaign give."""
+        """A campaign's rows, for `core` or else for the one that it and `options` describe."""
         _check_size(campaign.network)
         part = checked_part(family, board)
         if core is None:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from math import expm1, inf
 from typing import Any
 
-from rbfhil.assessment.figures import ClassFigures, Estimate, total
+import numpy as np
+
+from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.units import FIT_A_MBIT, FIT_HOURS, YEAR_HOURS, in_hours, per_bit_hour
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.estimate import Estimate
 from rbfhil.sim.gates.sites import CLASSES
 
 #: The classes whose sites are bits that radiation can upset.
@@ -26,7 +29,7 @@ class Environment:
     clock_mhz: float
 
     @staticmethod
-    def of(upset_rate: str | float, scrub: str | float | None, clock_mhz: float) -> "Environment":
+    def of(upset_rate: str | float, scrub: str | float | None, clock_mhz: float) -> Environment:
         """See `Assessment.failure_rate`."""
         rate, hours = per_bit_hour(upset_rate), None if scrub is None else in_hours(scrub)
         if not 0 < clock_mhz < inf:
@@ -41,7 +44,7 @@ class Environment:
 
 @dataclass(frozen=True)
 class FailureRate:
-    """Each figure is keyed by "silent" and "announced", and is an `Estimate`."""
+    """Each figure is keyed by "silent" and "announced"."""
 
     environment: Environment
     #: Upsets that give a critical answer or lose a row unannounced, and those that raise an alarm.
@@ -101,22 +104,28 @@ def failure_rate(
     answers_an_hour = 3600e6 * environment.clock_mhz / row_cycles
 
     failures = {
-        "silent": total([each.cross_section for each in upset]).times(rate),
-        "announced": total([each.announced_cross_section for each in upset]).times(rate),
+        "silent": _total([each.cross_section for each in upset]).times(rate),
+        "announced": _total([each.announced_cross_section for each in upset]).times(rate),
     }
 
     def wrong_answers(sort: str) -> Estimate:
         once = sum(c.sites * c.answers[f"once_{sort}"] / max(c.injected, 1) for c in upset)
         if not failures[sort].high:
             return failures[sort]
-        lasting = total(
+        lasting = _total(
             [c.share(c.answers[f"lasting_{sort}"] / rows).times(c.sites) for c in upset]
         )
-        piled = (_mean_damage(each) for each in lasting.times(rate * environment.hours))
-        return Estimate(*(min(1.0, each + rate * once / answers_an_hour) for each in piled))
+        piled = lasting.times(rate * environment.hours).mapped(_mean_damage)
+        return piled.mapped(lambda share: min(1.0, share + rate * once / answers_an_hour))
 
     upsets = rate * environment.hours * sum(each.sites for each in upset)
     return FailureRate(environment, failures, {sort: wrong_answers(sort) for sort in SORTS}, upsets)
+
+
+def _total(estimates: list[Estimate]) -> Estimate:
+    """The ends are added too, which errs on the wide side."""
+    figures = [(each.value, each.low, each.high) for each in estimates]
+    return Estimate.between(*np.sum(figures, axis=0, dtype=float).tolist())
 
 
 def _mean_damage(at_end: float) -> float:

@@ -24,7 +24,7 @@ def default_family(core: Core) -> str:
 
 def family_for_a_verdict(core: Core, family: str | None) -> str:
     """`family`, or else the first that has a part for `core`. It is an error if none has."""
-    reasons = []
+    reasons: list[str] = []
     for each in (
         FAMILIES if family is None and core.fit is None else [family or default_family(core)]
     ):

@@ -1,36 +1,17 @@
 """The figures of one class of faults: its outcomes, its cross-section and its worst sites."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from rbfhil.assessment.subject import Subject
 from rbfhil.assessment.sums import COUNTS, OUTCOMES, Sums
+from rbfhil.model.support.estimate import Estimate
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.names import PARTS
 
 _WORST_SITES = 10
-
-
-class Estimate(NamedTuple):
-    """A figure with the ends of its 95% interval. Where every fault was tried, all are equal."""
-
-    value: float
-    low: float
-    high: float
-
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(*(factor * each for each in self))
-
-    def entries(self, name: str) -> dict[str, Any]:
-        """The figure and its interval, as JSON gives them."""
-        return {name: self.value, f"{name}_interval": [self.low, self.high]}
-
-
-def total(estimates: list[Estimate]) -> Estimate:
-    """The ends are added too, which errs on the wide side."""
-    return Estimate(*np.sum([(0.0, 0.0, 0.0), *estimates], axis=0).tolist())
 
 
 def _share(count: float, injected: int, population: int, sampled_rows: int | None) -> Estimate:
@@ -43,12 +24,12 @@ def _share(count: float, injected: int, population: int, sampled_rows: int | Non
 
     value = count / max(injected, 1)
     if injected == population and (sampled_rows is None or not population):
-        return Estimate(value, value, value)
+        return Estimate.exact(value)
     draws = min(injected, sampled_rows or injected)
     hits, others = value * draws, (1 - value) * draws
     low = betaincinv(hits, others + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, others, 0.975) if others and sampled_rows is None else 1.0
-    return Estimate(value, float(low), float(high))
+    return Estimate.between(value, float(low), float(high))
 
 
 @dataclass(frozen=True)
@@ -119,7 +100,7 @@ class ClassFigures(Outcomes):
 
         def section(count: int, most: int) -> Estimate:
             found = _share(count, sums.injected, population, sampled_rows).times(len(sites))
-            return found._replace(high=max(found.value, min(found.high, most)))
+            return Estimate.between(found.value, found.low, max(found.value, min(found.high, most)))
 
         def outcomes(own_sites: int, row: Any) -> Outcomes:
             counts = dict(zip(COUNTS, row.tolist(), strict=True))
@@ -133,7 +114,7 @@ class ClassFigures(Outcomes):
         return cls(
             **vars(outcomes(len(sites), whole)),
             population=population,
-            parts=dict(zip(PARTS, map(outcomes, in_parts, sums.by_part), strict=True)),
+            parts=dict(zip(PARTS, map(outcomes, in_parts, sums.by_part, strict=True), strict=True)),
             worst_sites=_worst_sites(sums, job, kind),
             worst_errors=tuple((sums.worst * steps).tolist()),
             worst_silent_errors=tuple((sums.worst_silent * steps).tolist()),

@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from rbfhil.assessment.begun import Begun
 from rbfhil.assessment.fault_list import append_lines, fault_columns
 from rbfhil.assessment.subject import Subject
 from rbfhil.assessment.sums import Sums
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, digest, replacing
 from rbfhil.running.checkpoint_file import CheckpointFile, offering_a_fresh_start
+from rbfhil.running.checkpoint_format import Envelope
 from rbfhil.running.provenance import to_json
 from rbfhil.sim.gates.grades import Grades
 
@@ -34,12 +34,12 @@ class Underway:
         counts: dict[str, int],
         csv: StrPath | None,
         file: CheckpointFile,
-        begun: Begun | None,
+        begun: Envelope | None,
     ) -> None:
         self.sums = {kind: Sums.empty(subject.job, kind) for kind in counts}
         self._subject, self._counts, self._file = subject, counts, file
         self._csv, self._csv_bytes = csv, 0
-        self._first_version = 2 if begun is None else begun.first_version
+        self._is_early = begun is not None and begun.is_early
         if begun is not None:
             with offering_a_fresh_start():
                 self._resume(begun)
@@ -75,7 +75,7 @@ class Underway:
     @property
     def _unfinished_list(self) -> Path:
         """It is named after the checkpoint, which no other run can hold at the same time."""
-        return Path(f"{self._csv}.part" if self._first_version == 1 else f"{self._file.path}.part")
+        return Path(f"{self._csv}.part" if self._is_early else f"{self._file.path}.part")
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
@@ -101,24 +101,20 @@ class Underway:
     def _document(self) -> dict[str, Any]:
         sums = {kind: vars(sums) for kind, sums in self.sums.items()}
         return {
-            "format": "rbfhil-assessment-checkpoint",
-            "version": 2,
-            "first_version": self._first_version,
-            "assessment": self._identity,
+            "is_early": self._is_early,
+            "identity": self._identity,
             "specimen": self._specimen,
             "state": {"sums": sums, "csv_bytes": self._csv_bytes},
         }
 
-    def _resume(self, saved: Begun) -> None:
-        path, theirs = self._file.path, saved.assessment.model_dump()
+    def _resume(self, saved: Envelope) -> None:
+        path, theirs = self._file.path, saved.identity
         differing = [key for key, ours in self._identity.items() if ours != theirs.get(key)]
-        self._file.check(
-            differing, lambda: saved.specimen == self._specimen, saved.state, saved.state_digest
-        )
+        self._file.check(differing, lambda: saved.specimen == self._specimen)
         self._csv_bytes, lines = saved.state["csv_bytes"], self._unfinished_list
         if self._csv_bytes > (lines.stat().st_size if lines.exists() else 0):
             raise InputError(f"{path} goes with the lines in {lines}, which are no longer there.")
         for kind, sums in self.sums.items():
-            for name, values in saved.sums(kind).items():
+            for name, values in saved.state["sums"][kind].items():
                 getattr(sums, name)[:] = values
         logger.info("Resuming from %s, after %s injections.", path, f"{self.injected:,}")

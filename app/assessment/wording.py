@@ -1,20 +1,18 @@
 """An assessment in words and rows of text, for the terminal and for the report alike."""
 
 from rbfhil.assessment.failure_rate import SORTS, FailureRate
-from rbfhil.assessment.figures import Estimate, Outcomes
+from rbfhil.assessment.figures import Outcomes
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.subject import MOST_ROWS
 from rbfhil.assessment.sums import OUTCOMES
 from rbfhil.model.support.arguments import argument
-from rbfhil.results.wording import counted, number
+from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import Table, counted, number, rough, span
 from rbfhil.sim.gates.names import PARTS
 
 _FAMILIES = {"ice40": "iCE40", "ecp5": "ECP5"}
 _CELLS = ("LUT", "flip-flop", "block RAM", "distributed RAM", "DSP")
 _SITES_SHOWN = 2
-
-#: A header and its rows.
-Table = tuple[tuple[str, ...], list[tuple[str, ...]]]
 
 
 def core_in_words(assessment: Assessment) -> str:
@@ -60,21 +58,8 @@ def rows_in_words(assessment: Assessment) -> str:
     return f"{rows:,} of the {all_rows:,} rows" if rows < all_rows else counted(rows, "row")
 
 
-def rough(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
-
-
-def interval(estimate: Estimate) -> str:
-    return (
-        "exact"
-        if estimate.low == estimate.high
-        else f"{rough(estimate.low)} to {rough(estimate.high)}"
-    )
-
-
-def ranged(estimate: Estimate) -> str:
-    """For a sentence, where a bare 0 from a sample would claim too much."""
-    return rough(estimate.value) if estimate.low == estimate.high else interval(estimate)
+def _interval(estimate: Estimate) -> str:
+    return span(estimate.interval, rough) or "exact"
 
 
 def outcome_table(assessment: Assessment) -> Table:
@@ -87,7 +72,7 @@ def outcome_table(assessment: Assessment) -> Table:
         )
         for kind, each in assessment.classes.items()
     ]
-    return ("class", "sites", "injected", *OUTCOMES), rows
+    return Table(("class", "sites", "injected", *OUTCOMES), rows)
 
 
 def _part_cell(part: Outcomes) -> str:
@@ -98,10 +83,10 @@ def cross_section_table(assessment: Assessment) -> Table:
     classes = assessment.classes.values()
     rows = [(part, *(_part_cell(c.parts[part]) for c in classes)) for part in PARTS]
     rows.append(("whole core", *(rough(c.cross_section.value) for c in classes)))
-    rows.append(("95% interval", *(interval(c.cross_section) for c in classes)))
+    rows.append(("95% interval", *(_interval(c.cross_section) for c in classes)))
     if any(c.announced_cross_section.value for c in classes):
         rows.append(("announced", *(rough(c.announced_cross_section.value) for c in classes)))
-    return ("cross-section", *assessment.classes), rows
+    return Table(("cross-section", *assessment.classes), rows)
 
 
 def worst_error_table(assessment: Assessment) -> Table:
@@ -113,7 +98,7 @@ def worst_error_table(assessment: Assessment) -> Table:
             *(each.worst_silent_errors for each in assessment.classes.values()), strict=True
         )
         rows += [(f"{name(at)}, unannounced", *map(number, row)) for at, row in enumerate(silent)]
-    return ("worst error", *assessment.classes), rows
+    return Table(("worst error", *assessment.classes), rows)
 
 
 def worst_site_table(assessment: Assessment) -> Table:
@@ -122,7 +107,7 @@ def worst_site_table(assessment: Assessment) -> Table:
         for kind, figures in assessment.classes.items()
         for site in figures.worst_sites[:_SITES_SHOWN]
     ]
-    return ("among the worst sites", "part", "failed", "to replay"), rows
+    return Table(("among the worst sites", "part", "failed", "to replay"), rows)
 
 
 def environment_in_words(rate: FailureRate, with_clock: bool = True) -> str:
@@ -145,10 +130,11 @@ def failure_rate_table(rate: FailureRate) -> Table:
         "FIT": rate.fit,
         "share of answers wrong": rate.wrong_answers,
     }
-    return ("", *(text for sort in SORTS for text in (sort, "95% interval"))), [
-        (name, *(text for s in SORTS for text in (rough(each[s].value), interval(each[s]))))
+    rows = [
+        (name, *(text for s in SORTS for text in (rough(each[s].value), _interval(each[s]))))
         for name, each in figures.items()
     ]
+    return Table(("", *(text for sort in SORTS for text in (sort, "95% interval"))), rows)
 
 
 def cautions(rate: FailureRate) -> list[str]:

@@ -79,7 +79,7 @@ def command(
     upset_rate: str | None,
     scrub: str | None,
     clock_mhz: float | None,
-    requirement: "rbfhil.Requirement | None",
+    requirement: rbfhil.Requirement | None,
     as_json: bool,
     **work: Any,
 ) -> None:
@@ -96,6 +96,7 @@ def command(
     check_environment(upset_rate, scrub, clock_mhz)
     if upset_rate is not None and work["faults"]:
         check_classes(work["faults"])
+    result: rbfhil.Assessment | dict[str, Any]
     if data_path is None:
         result = _saved(source_path, [*work, *vars(work["reading"])])
     else:
@@ -121,7 +122,7 @@ def command(
 class _Asked(NamedTuple):
     """What will be asked of the assessment, which is checked before it runs."""
 
-    requirement: "rbfhil.Requirement | None"
+    requirement: Any  # naming its class would load it with every command
     has_upset_rate: bool
     clock_mhz: float | None
 
@@ -130,7 +131,7 @@ def _checkpoint(given: Path | None, csv: Path | None) -> Path | None:
     return given or (csv and Path(f"{csv}.checkpoint"))
 
 
-def _saved(path: Path, settled: list[str]) -> "rbfhil.Assessment":
+def _saved(path: Path, settled: list[str]) -> rbfhil.Assessment:
     missing = "Missing argument 'DATA'. Only a file from --save goes without it"
     if path.is_dir():
         raise click.UsageError(f"{missing}.")
@@ -154,7 +155,7 @@ def _run(
     replay: tuple[str, int] | None,
     waves: Path | None,
     **settings: Any,
-) -> "rbfhil.Assessment | dict[str, Any]":
+) -> rbfhil.Assessment | dict[str, Any]:
     """The assessment, or the line of the fault to `replay`."""
     from rbfhil.assessment.assess import checked_classes
     from rbfhil.assessment.begun import as_begun

@@ -1,21 +1,19 @@
 """The tables of `rbfhil assess`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import click
 
 from rbfhil.cli.output import print_table, print_text
+from rbfhil.model.support.notation import Table
 
 if TYPE_CHECKING:
     from rbfhil.assessment.failure_rate import FailureRate
     from rbfhil.assessment.result import Assessment
-    from rbfhil.assessment.wording import Table
 
 
 def _table(table: Table) -> None:
-    if table[1]:
+    if table.rows:
         click.echo()
         print_table(*table)
 

@@ -63,7 +63,7 @@ def command(
         )
 
 
-def _rows(summary: "Summary", bitstream: str) -> list[tuple[str, object]]:
+def _rows(summary: Summary, bitstream: str) -> list[tuple[str, object]]:
     from rbfhil.boards.fitting.room import utilisation
 
     geometry, board = summary.geometry, summary.board

@@ -11,6 +11,7 @@ from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.notation import counted, number, percent, span
 from rbfhil.running.backends import EXACT, On
 
 
@@ -56,7 +57,7 @@ def command(
     source_path: Path,
     data_path: Path,
     precision: float | None,
-    requirement: "rbfhil.Requirement | None",
+    requirement: rbfhil.Requirement | None,
     on: On,
     reading: ReadOptions,
     output: Path | None,
@@ -121,11 +122,10 @@ def command(
     end_with(verdict, as_json)
 
 
-def _print(result: "rbfhil.Result", verdict: "rbfhil.Verdict | None", as_json: bool) -> None:
+def _print(result: rbfhil.Result, verdict: rbfhil.Verdict | None, as_json: bool) -> None:
     from rbfhil.results.wording import (
         cautions,
         conditioning_in_words,
-        counted,
         critical_in_words,
         faults_in_words,
         protection_in_words,
@@ -165,8 +165,7 @@ def _print(result: "rbfhil.Result", verdict: "rbfhil.Verdict | None", as_json: b
         click.echo(note, err=as_json)
 
 
-def _rows(result: "rbfhil.Result", rare: bool) -> list[tuple[str, str, str]]:
-    from rbfhil.results.wording import number, percent, span
+def _rows(result: rbfhil.Result, rare: bool) -> list[tuple[str, str, str]]:
 
     campaign = result.campaign
     rows = [

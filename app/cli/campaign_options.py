@@ -48,7 +48,7 @@ def backend_options(default: str | None) -> Decorator:
         click.option(
             "--board",
             metavar="NAME",
-            help="A board's name or file, for --on netlist. A report's core is placed and routed for it.",
+            help="A board's name or file, for --on netlist or for a report's core.",
         ),
         click.option("--waves", type=NEW_FILE, help="Write the simulation to this VCD file."),
         click.option(
@@ -113,7 +113,7 @@ upset_options = together(
         "--clock",
         "clock_mhz",
         type=float,
-        help="In MHz, for the share of wrong answers.  [default: 50, or less if the core is slower]",
+        help="In MHz, for the share of wrong answers.  [default: 50, or a slower core's]",
     ),
 )
 fault_file_option = click.option(
@@ -149,7 +149,7 @@ fault_options = together(
 )
 
 
-def exported_core(path: Path) -> "rbfhil.Core | None":
+def exported_core(path: Path) -> rbfhil.Core | None:
     """The core that a `source_argument` names, if it names one. It settles some options."""
     if not (path.is_dir() or path.name.endswith(MANIFEST_SUFFIX)):
         return None
@@ -158,7 +158,7 @@ def exported_core(path: Path) -> "rbfhil.Core | None":
     return core
 
 
-def files_of(path: Path, core: "rbfhil.Core | None") -> tuple[Path, ...]:
+def files_of(path: Path, core: rbfhil.Core | None) -> tuple[Path, ...]:
     """What a command reads of its `source_argument`."""
     if core is None:
         return (path,)
@@ -168,7 +168,7 @@ def files_of(path: Path, core: "rbfhil.Core | None") -> tuple[Path, ...]:
 
 
 def load_campaign(
-    source: "Path | rbfhil.Core",
+    source: Path | rbfhil.Core,
     data_path: Path,
     reading: ReadOptions,
     faults: str | None = None,
@@ -177,7 +177,7 @@ def load_campaign(
     keep_far: bool = False,
     repairs: bool = False,
     **settings: Any,
-) -> "rbfhil.Campaign":
+) -> rbfhil.Campaign:
     """The campaign that these options describe. With `repairs`, a repair learns from its rows."""
     from rbfhil.model.faults.file import read_given
 

@@ -25,6 +25,7 @@ from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.notation import number
 from rbfhil.running.backends import On
 
 
@@ -88,7 +89,7 @@ def command(
     raise SystemExit(0 if comparison.equal else 1)
 
 
-def _print(comparison: "rbfhil.Comparison", network: "rbfhil.Network") -> None:
+def _print(comparison: rbfhil.Comparison, network: rbfhil.Network) -> None:
     backend, several = comparison.backend, len(network.outputs) > 1
     rows: list[tuple[object, ...]] = []
     for c in comparison.campaigns:
@@ -99,7 +100,7 @@ def _print(comparison: "rbfhil.Comparison", network: "rbfhil.Network") -> None:
             rows += [(f"  {output.name}", "", "", *mses, "") for output, *mses in each]
     if rows:
         print_table(("campaign", "trials", "rows", "fixed MSE", f"{backend} MSE", "bits"), rows)
-        click.echo(f"\nPredicting the mean has an MSE of {comparison.baseline_mse:.4g}.")
+        click.echo(f"\nPredicting the mean has an MSE of {number(comparison.baseline_mse)}.")
     if directed := comparison.directed:
         passed = sum(check.mismatch is None for check in directed)
         click.echo(f"Directed checks of the design's corners: {passed} of {len(directed)} agree.")

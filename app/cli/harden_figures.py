@@ -18,9 +18,9 @@ from rbfhil.model.numbers.bound import BOUND_LEAVES_OUT, error_bound, rounded_up
 from rbfhil.model.numbers.formats import number_format
 from rbfhil.model.support.arguments import check_number
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.notation import percent, span
 from rbfhil.model.support.types import Floats
 from rbfhil.model.training.quality import rms_and_worst
-from rbfhil.results.wording import percent, span
 from rbfhil.running.campaigns import predict, run
 
 logger = logging.getLogger(__name__)

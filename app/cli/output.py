@@ -12,6 +12,8 @@ from typing import Any, TextIO
 
 import click
 
+from rbfhil.model.support.notation import cell
+
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -51,7 +53,7 @@ def print_text(text: str) -> None:
 def print_table(
     header: Sequence[str] | None, rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:
-    """Print aligned columns below an optional header. Floats get four significant digits."""
+    """Print aligned columns below an optional header. The first two are a `Table`."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -61,18 +63,10 @@ def print_table(
     for number, name in enumerate(header or ()):
         table.add_column(Text(name), justify="right" if number else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))  # Text: names are never markup
+        table.add_row(*(Text(cell(value)) for value in row))  # Text: names are never markup
     if title:
         click.echo(title)
     Console(width=None if sys.stdout.isatty() else 200).print(table)
-
-
-def _cell(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    return f"{value:,}" if type(value) is int else str(value)
 
 
 @contextmanager

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rbfhil.cli.output import print_table
+from rbfhil.model.support.notation import number, span
 
 
 def print_outputs(outputs: Sequence[Mapping[str, Any]], rare: bool = False) -> None:
     """Each of `outputs` has a name and figures. A column with nothing to show is left out."""
-    from rbfhil.results.wording import number, span
 
     tables: dict[str, dict[str, tuple[str, Callable[[Any], str]]]] = {
         "Each output's MSE, in its own units:": {

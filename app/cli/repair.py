@@ -10,6 +10,7 @@ from rbfhil.cli.output import print_json, print_table
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.notation import counted, percent
 from rbfhil.running.backends import On
 
 if TYPE_CHECKING:
@@ -71,8 +72,8 @@ def command(
         click.echo(f"Wrote {output}.", err=True)
 
 
-def _print(repaired: "rbfhil.Repair") -> None:
-    from rbfhil.results.wording import REPAIR_ASSUMES, counted
+def _print(repaired: rbfhil.Repair) -> None:
+    from rbfhil.results.wording import REPAIR_ASSUMES
 
     network = repaired.campaign.network
     injected = counted(len(repaired.faults), "fault")
@@ -105,7 +106,7 @@ def _print(repaired: "rbfhil.Repair") -> None:
     click.echo("\n" + click.wrap_text(verdict, 100))
 
 
-def _tell_of_looser_bounds(repaired: "rbfhil.Repair", as_json: bool) -> None:
+def _tell_of_looser_bounds(repaired: rbfhil.Repair, as_json: bool) -> None:
     from rbfhil.model.numbers.bound import rounded_up
 
     bounds = repaired.error_bounds or {"before": [], "after": []}
@@ -120,8 +121,7 @@ def _tell_of_looser_bounds(repaired: "rbfhil.Repair", as_json: bool) -> None:
             click.echo(click.wrap_text(note, 100), err=as_json)
 
 
-def _print_scores(network: "rbfhil.Network", scores: "Scores", which: str) -> None:
-    from rbfhil.results.wording import counted, percent
+def _print_scores(network: rbfhil.Network, scores: Scores, which: str) -> None:
 
     stages = scores.before, scores.after, scores.fault_free
     rows: list[tuple[object, ...]] = [

@@ -11,6 +11,7 @@ from rbfhil.cli.output_figures import print_outputs
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.notation import counted, number
 from rbfhil.running.backends import FIXED, RTL, On, model_for
 
 _FAULTS_SHOWN = 60
@@ -80,15 +81,9 @@ def command(
     raise SystemExit(1 if replayed.equals_model is False else 0)
 
 
-def _print(replayed: "rbfhil.Replay", shown: int) -> None:
+def _print(replayed: rbfhil.Replay, shown: int) -> None:
     from rbfhil.results.replay import trial_faults
-    from rbfhil.results.wording import (
-        counted,
-        critical_in_words,
-        number,
-        protection_in_words,
-        repair_in_words,
-    )
+    from rbfhil.results.wording import critical_in_words, protection_in_words, repair_in_words
 
     campaign, faults = replayed.campaign, trial_faults(replayed.campaign, replayed.trial)
     seed = f", seed {campaign.seed}," if campaign.kind.is_random else ""
@@ -121,7 +116,7 @@ def _print(replayed: "rbfhil.Replay", shown: int) -> None:
         click.echo(f"\nOn {counted(len(replayed.rows_run), 'row')}, {replayed.ran_on} {verdict}.")
 
 
-def _print_rows(replayed: "rbfhil.Replay", rows: list[int]) -> None:
+def _print_rows(replayed: rbfhil.Replay, rows: list[int]) -> None:
     network, table = replayed.campaign.network, []
     errors = replayed.relative_errors[rows]
     for row, output in zip(rows, errors.argmax(axis=1).tolist(), strict=True):

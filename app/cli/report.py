@@ -55,7 +55,7 @@ def command(
     source_path: Path,
     data_path: Path,
     output: Path,
-    requirement: "rbfhil.Requirement | None",
+    requirement: rbfhil.Requirement | None,
     before_path: Path | None,
     build: Path | None,
     rows: int | None,

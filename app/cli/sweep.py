@@ -105,7 +105,7 @@ def command(
         click.echo(f"Wrote {plot}.", err=True)
 
 
-def _row(point: "SweepPoint") -> tuple[object, ...]:
+def _row(point: SweepPoint) -> tuple[object, ...]:
     from rbfhil.model.hardening.sweep import DESIGNS
 
     stderr = f" +- {point.universal_stderr:.2g}" if point.universal_stderr else ""

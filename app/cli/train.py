@@ -14,6 +14,7 @@ from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
 from rbfhil.model.support.limits import check_limit
+from rbfhil.model.support.notation import percent
 
 if TYPE_CHECKING:
     from rbfhil.model.training.quality import Quality
@@ -154,8 +155,8 @@ def command(
 
 
 def _with_quality(
-    fit: Callable[..., "rbfhil.Network"], data: Any, seed: int, bits: int
-) -> tuple["rbfhil.Network", "Quality | None"]:
+    fit: Callable[..., rbfhil.Network], data: Any, seed: int, bits: int
+) -> tuple[rbfhil.Network, Quality | None]:
     with progress_bar("Training") as progress:
         network = fit(data.x, data.y, progress=progress)
     with progress_bar("Testing on held-out rows") as progress:
@@ -163,22 +164,22 @@ def _with_quality(
         return network, rbfhil.held_out_quality(twin, data.x, data.y, classify, seed, bits)
 
 
-def _pooled(quality: "Quality | None") -> list[tuple[str, object]]:
+def _pooled(quality: Quality | None) -> list[tuple[str, object]]:
     lines: list[tuple[str, object]] = [] if quality is None else [("held-out rows", quality.rows)]
     if quality is not None and quality.accuracy is not None:
         lines += [
-            ("held-out accuracy", f"{quality.accuracy:.1%}"),
-            ("accuracy of the commonest class", f"{quality.baseline_accuracy:.1%}"),
+            ("held-out accuracy", percent(quality.accuracy)),
+            ("accuracy of the commonest class", percent(quality.baseline_accuracy)),
         ]
     return lines
 
 
-def _worse_than_the_mean(network: "rbfhil.Network", quality: "Quality") -> list[str]:
+def _worse_than_the_mean(network: rbfhil.Network, quality: Quality) -> list[str]:
     pairs = enumerate(zip(quality.output_mse, quality.output_baseline_mse, strict=True))
     return [network.output_name(output) for output, (mse, mean) in pairs if mse > mean]
 
 
-def _print_errors(network: "rbfhil.Network", quality: "Quality", bits: int) -> None:
+def _print_errors(network: rbfhil.Network, quality: Quality, bits: int) -> None:
     names = [output.name for output in network.outputs]
     of_the_mean = [mse**0.5 for mse in quality.output_baseline_mse]
     rms, worst, how = quality.output_rms, quality.output_worst, f"in {bits}-bit words"
@@ -189,7 +190,7 @@ def _print_errors(network: "rbfhil.Network", quality: "Quality", bits: int) -> N
     print_table(header, zip_longest(names, rms, worst, of_the_mean), f"On held-out rows, {how}:")
 
 
-def _print_classes(network: "rbfhil.Network", quality: "Quality") -> None:
+def _print_classes(network: rbfhil.Network, quality: Quality) -> None:
     """Each class's own accuracy, which the pooled one could hide."""
-    shares = [None if share is None else f"{share:.1%}" for share in quality.class_accuracy]
+    shares = [None if share is None else percent(share) for share in quality.class_accuracy]
     print_table(("class", "held-out accuracy"), zip(network.classes or (), shares, strict=True))

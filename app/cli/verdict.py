@@ -54,23 +54,23 @@ def requirement_options(whole_core: bool) -> Decorator:
     return decorate
 
 
-def verdict_entry(verdict: "rbfhil.Verdict | None") -> dict[str, Any]:
+def verdict_entry(verdict: rbfhil.Verdict | None) -> dict[str, Any]:
     """What `--json` gains."""
     return {} if verdict is None else {"verdict": verdict.to_dict()}
 
 
-def _print(verdict: "rbfhil.Verdict") -> None:
+def _print(verdict: rbfhil.Verdict) -> None:
     from rbfhil.requirements import wording
 
     click.echo()
-    print_table(wording.HEADER, wording.finding_rows(verdict))
+    print_table(*wording.finding_table(verdict))
     click.echo()
     for note in verdict.notes:
         print_text(note)
     print_text(" ".join([wording.answer_in_words(verdict), *verdict.covers]))
 
 
-def end_with(verdict: "rbfhil.Verdict | None", as_json: bool) -> None:
+def end_with(verdict: rbfhil.Verdict | None, as_json: bool) -> None:
     """Print the verdict, if there is one, and exit 1 unless the requirement is met."""
     if verdict is None:
         return

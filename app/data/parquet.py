@@ -54,7 +54,7 @@ def _column(file: pl.LazyFrame, rows: int, is_nominal: bool) -> pl.Series:
         if isinstance(dtype, pl.Datetime):  # in UTC, which needs no known zone
             column = column.to_physical().cast(pl.Datetime(dtype.time_unit))
         return column if dtype.is_numeric() else as_text(column)
-    except (pl.exceptions.PolarsError, OverflowError):
+    except pl.exceptions.PolarsError, OverflowError:
         if dtype.is_integer() or dtype.is_float() or dtype == pl.String:
             raise  # the file is damaged
         log.info("Taking column %s as empty, since its type cannot be read.", quoted(name))

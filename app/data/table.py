@@ -41,7 +41,7 @@ class Column:
     def __str__(self) -> str:
         return self.name if self.name == unnamed(self.position) else f"column {quoted(self.name)}"
 
-    def without(self, marks: Sequence[str | float]) -> "Column":
+    def without(self, marks: Sequence[str | float]) -> Column:
         """With a gap wherever a cell has the value or the text of one of `marks`."""
         if not marks:
             return self
@@ -51,7 +51,7 @@ class Column:
         kept = replace(self, numbers=self.numbers.set(gap, None), words=words.set(gap, None))
         return replace(kept, read_text=lambda: self.text().set(gap, None))
 
-    def only(self, kept: Mask) -> "Column":
+    def only(self, kept: Mask) -> Column:
         part = replace(self, numbers=self.numbers.filter(kept), words=self.words.filter(kept))
         return replace(part, read_text=lambda: self.text().filter(kept))
 
@@ -91,7 +91,7 @@ class Table:
             return column
         raise self.lacks([wanted])
 
-    def without_rows(self, numbers: Sequence[int]) -> "Table":
+    def without_rows(self, numbers: Sequence[int]) -> Table:
         kept = ~np.isin(self.rows, numbers)
         return replace(
             self, columns=tuple(c.only(kept) for c in self.columns), rows=self.rows[kept]

@@ -68,11 +68,17 @@ class Core(CoreRecord):
 
     verilog: str = field(repr=False)
 
-    def campaign(self, x: ArrayLike, y: ArrayLike, *faults: str, **settings: Any) -> Campaign:
-        """A `Campaign` with this core's network, word size, lanes and protection."""
+    def campaign(
+        self, x: ArrayLike, y: ArrayLike, faults: str = "universal", **settings: Any
+    ) -> Campaign:
+        """A `Campaign` on the rows `x` and `y`, with this core's network and options.
+
+        `faults` and the further `settings` are the campaign's other fields.
+        """
         if settled := [name for name in settings if name in self.settings]:
             raise InputError(f"Leave out {argument(settled[0])}: the core settles it.")
-        return Campaign(self.network, x, y, *faults, **settings, **self.settings)  # type: ignore[arg-type]
+        rows = self.network.sample_rows(x, y)
+        return Campaign(self.network, *rows, faults, **settings, **self.settings)
 
     def check_campaign(self, campaign: Campaign) -> None:
         """Raise unless `campaign` is about this core."""
@@ -80,7 +86,7 @@ class Core(CoreRecord):
         if theirs != (self.network.to_dict(), *list(self.settings.values())[:3]):
             raise InputError("The campaign is not of this core. Make it with `Core.campaign`.")
 
-    def on(self, board: Part | StrPath) -> "Core":
+    def on(self, board: Part | StrPath) -> Core:
         """The same core, placed and routed for `board`."""
         part = load_part(board)
         if self.fit is not None and dict(self.fit.part) == dict(part):

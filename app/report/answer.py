@@ -42,7 +42,7 @@ class Question:
         faults: Sequence[str] | None,
         campaign: Campaign,
         has_upset_rate: bool,
-    ) -> "Question | None":
+    ) -> Question | None:
         """See `write_report`."""
         named = [faults] if isinstance(faults, str) else list(faults or ())
         if unknown := [name for name in named if name not in _FAULTS]:

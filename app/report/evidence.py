@@ -1,7 +1,7 @@
 """The campaigns behind a report."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -138,8 +138,9 @@ def gather(
         assessing = aside.submit(core.assessment, campaign, on.jobs)
 
         def advance() -> None:
-            for each in filter(Future.done, (comparing, assessing)):
-                each.result()  # a missing tool, or a refusal, ends the report now
+            for each in (comparing, assessing):
+                if each.done():
+                    each.result()  # a missing tool, or a refusal, ends the report now
             progress(next(done), steps)
 
         designs = tuple(

@@ -14,9 +14,9 @@ from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullFormatter, S
 
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.sites import by_role
+from rbfhil.model.support.notation import number
 from rbfhil.model.support.types import Floats
 from rbfhil.report.evidence import BIT_ERROR_RATES, Band, Design, Evidence
-from rbfhil.results.wording import number
 
 MOST_OUTPUTS_DRAWN = 3
 _WIDTH, _INK, _LONGEST_NAME = 10.0, "#1c2430", 40

@@ -9,18 +9,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rbfhil.assessment import wording as core_wording
 from rbfhil.assessment.failure_rate import check_environment
 from rbfhil.boards.board import Part
-from rbfhil.boards.fitting.room import RESOURCE_NAMES
+from rbfhil.boards.fitting.room import utilisation
 from rbfhil.boards.summary import load_summary
 from rbfhil.export.core import Core
 from rbfhil.model.campaign import Campaign, coverage
 from rbfhil.model.network import Network
 from rbfhil.model.numbers import bound
+from rbfhil.model.support import notation
 from rbfhil.model.support.files import StrPath, write_text
 from rbfhil.model.support.types import Progress, no_progress
 from rbfhil.report import findings
 from rbfhil.report.answer import Question
 from rbfhil.report.evidence import Evidence, gather
 from rbfhil.report.figures import MOST_OUTPUTS_DRAWN, draw_figures
+from rbfhil.report.residuals import accuracy_table
 from rbfhil.report.whole_core import AUTOMATIC, WholeCore
 from rbfhil.requirements import wording as verdict_wording
 from rbfhil.requirements.requirement import Requirement
@@ -115,8 +117,10 @@ def _page(evidence: Evidence, **more: object) -> str:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    templates.filters |= {"number": wording.number, "percent": wording.percent}
-    templates.filters |= {"counted": wording.counted, "commas": "{:,.0f}".format}
+    shown = "number", "percent", "counted", "cell", "ranged", "span"
+    templates.filters |= {name: getattr(notation, name) for name in shown}
+    templates.filters |= {"commas": "{:,.0f}".format}
+    templates.globals["percent"] = notation.percent
     return templates.get_template("page.html.j2").render(
         **vars(evidence),
         **more,
@@ -132,7 +136,8 @@ def _page(evidence: Evidence, **more: object) -> str:
         not_injected=coverage.not_injected(),
         figures=draw_figures(evidence),
         outputs_drawn=MOST_OUTPUTS_DRAWN,
-        resource_names=RESOURCE_NAMES,
+        utilisation=utilisation,
+        accuracy_table=accuracy_table,
         network_digest=network_digest,
         versions=software_versions(),
         written=datetime.now(UTC),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from math import inf
 
 from rbfhil.model.campaign import Campaign
@@ -12,16 +11,16 @@ from rbfhil.model.faults.kinds import NONE
 from rbfhil.model.numbers.bound import single_fault_bound
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import counted, percent
 from rbfhil.model.support.types import Progress
 from rbfhil.requirements.requirement import SHARES, Requirement
 from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_outputs
 from rbfhil.requirements.worst_trial import worst_trial
 from rbfhil.results.replay import trial_faults
 from rbfhil.results.wording import (
-    counted,
     critical_in_words,
     faults_in_words,
-    percent,
     protection_in_words,
     repair_in_words,
 )
@@ -106,7 +105,7 @@ def _with_flags(finding: Finding, result: Result, tally: Tally) -> Finding:
     more = (
         tally.flagged.sum() / result.campaign.samples if finding.figure == _WORST else flagged.high
     )
-    return replace(finding, high=min(1.0, finding.high + float(more))).decided_by(remedy)
+    return finding.between(finding.low, min(1.0, finding.high + float(more))).decided_by(remedy)
 
 
 def _bound_in_words(campaign: Campaign, limits: tuple[float, ...]) -> str:
@@ -128,22 +127,21 @@ def _errors(result: Result, requirement: Requirement) -> Iterator[Finding]:
         error, trial, _ = worst[output]
         high = inf if result.is_sampled or result.is_partial else error
         figure, where = f"worst error of {name}", _trial_in_words(campaign, trial) if error else ""
-        finding = Finding(campaign.faults, "max_error", figure, limit, error, error, high, where)
-        yield finding.decided_by(remedy)
+        found = Estimate.between(error, error, high)
+        yield Finding(campaign.faults, "max_error", figure, limit, found, where).decided_by(remedy)
 
 
 def _average(result: Result, tally: Tally, name: str, limit: float) -> Finding:
     campaign, outcome = result.campaign, SHARES[name]
-    value, interval = result.outcomes.get(outcome, (0.0, (0.0, 0.0)))  # a plain core flags none
-    figure = f"{outcome} answers, on average"
-    within = partial(Finding, campaign.faults, name, figure, limit, value)
-    if interval is None:
+    found = result.outcomes.get(outcome, Estimate.exact(0.0))  # a plain core flags none
+    finding = Finding(campaign.faults, name, f"{outcome} answers, on average", limit, found)
+    if found.interval is None:
         # The faults that were not tried might spoil no answer, or every one.
         seen = int(getattr(tally, outcome).sum())
         answers = campaign.possible_trials * campaign.samples
         unseen = answers - result.trials * campaign.samples
-        return within(seen / answers, (seen + unseen) / answers).decided_by(_the_rest(result))
-    finding = within(*interval)
+        finding = finding.between(seen / answers, (seen + unseen) / answers)
+        return finding.decided_by(_the_rest(result))
     if finding.answer != "undecided":
         return finding
     if (trials := finding.draws_needed(result.trials)) > campaign.possible_trials:
@@ -161,8 +159,8 @@ def _worst(
     where = _trial_in_words(campaign, trial) if share else ""
     if beyond:
         where += f"; in all, {beyond:,} of {counted(result.trials, 'trial')} went beyond the limit"
-    figure, high = _WORST, 1.0 if result.is_partial else share
-    finding = Finding(campaign.faults, "max_critical", figure, limit, share, share, high, where)
+    found = Estimate.between(share, share, 1.0 if result.is_partial else share)
+    finding = Finding(campaign.faults, "max_critical", _WORST, limit, found, where)
     return finding.decided_by(_the_rest(result))
 
 

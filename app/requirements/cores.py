@@ -1,7 +1,6 @@
 """Judging an assessment of the whole core. Only failures that the core does not announce count."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import inf
 
 from rbfhil.assessment.failure_rate import UPSET_CLASSES, FailureRate
@@ -12,7 +11,6 @@ from rbfhil.assessment.units import FIT_HOURS
 from rbfhil.assessment.wording import (
     environment_in_words,
     identity_in_words,
-    ranged,
     rows_in_words,
     rows_left_out,
 )
@@ -21,6 +19,8 @@ from rbfhil.model.campaign.tolerance import tolerances_of
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import ranged
 from rbfhil.requirements.requirement import Requirement
 from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_outputs
 from rbfhil.results.wording import critical_in_words
@@ -81,7 +81,7 @@ def _as_far_as_shown(finding: Finding, assessment: Assessment, requirement: Requ
             f"error: {argument(tolerance=wanted.tolerance)}."
         )
         if (tolerances_of(wanted) > tolerances_of(assessment)).any():
-            finding = replace(finding, low=0.0).decided_by(remedy)
+            finding = finding.between(0.0, finding.high).decided_by(remedy)
         if (tolerances_of(wanted) < tolerances_of(assessment)).any():
             finding = finding.unproven(remedy)
     if not any(each.injected for each in assessment.classes.values()):
@@ -96,8 +96,8 @@ def _errors(
     kind: str, figures: ClassFigures, requirement: Requirement, network: Network
 ) -> Iterator[Finding]:
     def worst(figure: str, limit: float, value: float) -> Finding:
-        high = value if figures.exhaustive else inf
-        return Finding(kind, "max_error", figure, limit, value, value, high).decided_by(
+        found = Estimate.between(value, value, value if figures.exhaustive else inf)
+        return Finding(kind, "max_error", figure, limit, found).decided_by(
             f"Only all {kind} faults can show that none is too bad: "
             f"{argument(injections=figures.population)}."
         )
@@ -116,23 +116,23 @@ def _failing(kind: str, figures: ClassFigures, limit: float) -> Finding:
     if figures.worst_sites:
         site = figures.worst_sites[0]
         where = f"the worst is injection {site.injection}, at {site.name}"
-    finding = Finding(kind, "max_critical", "faults that fail silently", limit, *estimate, where)
+    finding = Finding(kind, "max_critical", "faults that fail silently", limit, estimate, where)
     return _by_more_injections(finding, [figures], f"the share of {kind} faults")
 
 
 def _flagged(kind: str, figures: ClassFigures, limit: float) -> Finding:
     estimate = figures.share(figures.counts["flagged"])
-    finding = Finding(kind, "max_flagged", "faults that are flagged", limit, *estimate)
+    finding = Finding(kind, "max_flagged", "faults that are flagged", limit, estimate)
     return _by_more_injections(finding, [figures], f"the flagged share of {kind} faults")
 
 
 def _fit(assessment: Assessment, rate: FailureRate, limit: float) -> Finding:
-    finding = Finding("whole core", "max_fit", "silent failures in FIT", limit, *rate.fit["silent"])
+    finding = Finding("whole core", "max_fit", "silent failures in FIT", limit, rate.fit["silent"])
     upset = [assessment.classes[kind] for kind in UPSET_CLASSES]
     if assessment.protection.announces and rate.upsets_pile_up:
         # A protection is built for one fault, so any upset that meets another may fail the core.
         all_upsets = rate.upsets_between_reloads / rate.environment.hours * FIT_HOURS
-        return replace(finding, high=all_upsets).decided_by(
+        return finding.between(finding.low, all_upsets).decided_by(
             "Upsets pile up between reloads, and two at once can defeat the protection. "
             f"A shorter {argument('scrub')} would keep them apart."
         )

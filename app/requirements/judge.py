@@ -1,7 +1,5 @@
 """The one way of judging, for campaigns and assessments alike."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from rbfhil.model.campaign.result import Result

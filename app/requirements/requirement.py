@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
-from typing import TypeVar
 
 from rbfhil.model.campaign.tolerance import Tolerant, checked_tolerance
 from rbfhil.model.faults.protection import Protection
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
-
-_Judged = TypeVar("_Judged", bound=Tolerant)
 
 #: The limits that are shares, with the outcome that each limits.
 SHARES = {"max_critical": "critical", "max_flagged": "flagged"}
@@ -74,8 +71,8 @@ class Requirement:
                 f"of its faults. Add another limit, or {argument('protect')}."
             )
 
-    def applied_to(self, campaign: _Judged) -> _Judged:
-        """A `campaign`, or the like, with `max_error` as its tolerance, unless it has one of its own."""
+    def applied_to[Judged: Tolerant](self, campaign: Judged) -> Judged:
+        """A `campaign`, or the like, with `max_error` as its tolerance, unless it has its own."""
         if self.max_error is None or campaign.tolerance is not None:
             return campaign
         return replace(campaign, tolerance=self.error_limits(campaign.network))  # type: ignore[type-var]

@@ -1,14 +1,14 @@
 """Figures set against their limits, and the answer that they give together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import ceil, floor, inf, log10
 from typing import Any, Literal
 
-from rbfhil.model.campaign.intervals import Interval
 from rbfhil.model.network import Network
+from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import number, percent, span
 from rbfhil.requirements.requirement import SHARES
-from rbfhil.results.wording import number, percent, span
 
 Answer = Literal["met", "undecided", "missed"]
 #: From best to worst. The worst of its findings is a verdict's answer.
@@ -16,6 +16,10 @@ ANSWERS: tuple[Answer, ...] = ("met", "undecided", "missed")
 NO_EVIDENCE = "No fault was injected, so there is no evidence. Choose faults that can strike."
 #: An estimate of the work that would decide leaves this much room for chance.
 _ROOM = 1.2
+_KEYS = (
+    *("faults", "limits", "figure", "limit", "value", "low", "high"),
+    *("where", "to_decide", "answer", "margin"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,10 @@ class Finding:
         faults: The kind of campaign, or the class of faults in the core.
         limits: The limit of the `Requirement` that applies, such as "max_error".
         figure: What was measured, in words.
-        limit, value: The limit, and the figure as it was found.
-        low, high: What the figure could be: a 95% interval where faults were drawn at random,
-            and otherwise all that the faults not tried allow. `high` may be infinite.
+        limit: That limit's value.
+        found: The figure, whose `value`, `low` and `high` are also the finding's own. It reaches
+            over a 95% interval where faults were drawn at random, and otherwise over all that the
+            faults not tried allow. `high` may be infinite.
         where: The fault that gave a worst figure.
         to_decide: What would decide a finding that is undecided.
     """
@@ -37,11 +42,21 @@ class Finding:
     limits: str
     figure: str
     limit: float
-    value: float
-    low: float
-    high: float
+    found: Estimate
     where: str = ""
     to_decide: str = ""
+
+    @property
+    def value(self) -> float:
+        return self.found.value
+
+    @property
+    def low(self) -> float:
+        return self.found.low
+
+    @property
+    def high(self) -> float:
+        return self.found.high
 
     @property
     def answer(self) -> Answer:
@@ -63,7 +78,7 @@ class Finding:
     def range_in_words(self) -> str:
         if self.high == inf:
             return f"{self.show(self.low)} or more"
-        return span(Interval(self.low, self.high), self.show) or "exact"
+        return span(self.found.interval, self.show) or "exact"
 
     @property
     def answer_in_words(self) -> str:
@@ -76,13 +91,16 @@ class Finding:
         by = "at least " * (self.low != self.high) + by
         return f"met, with {by} to spare" if self.answer == "met" else f"missed by {by}"
 
-    def decided_by(self, remedy: str) -> "Finding":
+    def decided_by(self, remedy: str) -> Finding:
         """With `remedy` as what would decide it, if it is undecided."""
         return replace(self, to_decide=remedy) if self.answer == "undecided" else self
 
-    def unproven(self, reason: str) -> "Finding":
+    def between(self, low: float, high: float) -> Finding:
+        return replace(self, found=Estimate.between(self.value, low, high))
+
+    def unproven(self, reason: str) -> Finding:
         """For a figure that could be far higher than its evidence shows."""
-        return replace(self, high=1.0 if self.limits in SHARES else inf).decided_by(reason)
+        return self.between(self.low, 1.0 if self.limits in SHARES else inf).decided_by(reason)
 
     def draws_needed(self, draws: int) -> float:
         """About how many random faults in all would decide it, if the figure stays as it is."""
@@ -96,8 +114,8 @@ class Finding:
         return int(ceil(needed / step) * step)
 
     def to_dict(self) -> dict[str, Any]:
-        high = None if self.high == inf else self.high
-        return asdict(self) | {"high": high, "answer": self.answer, "margin": self.margin}
+        figures = {key: getattr(self, key) for key in _KEYS}
+        return figures | {"high": None if self.high == inf else self.high}
 
 
 @dataclass(frozen=True)

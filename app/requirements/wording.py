@@ -4,18 +4,17 @@ from itertools import groupby
 from operator import attrgetter
 
 from rbfhil.model.network import Network
+from rbfhil.model.support.notation import Table, number, percent
 from rbfhil.requirements.requirement import SHARES, Requirement
 from rbfhil.requirements.verdict import Finding, Verdict
-from rbfhil.results.wording import number, percent
-
-HEADER = ("faults", "figure", "limit", "found", "could be", "answer")
 
 
-def finding_rows(verdict: Verdict) -> list[tuple[str, ...]]:
-    return [
+def finding_table(verdict: Verdict) -> Table:
+    rows = [
         (f.faults, f.figure, f.show(f.limit), f.show(f.value), f.range_in_words, f.answer_in_words)
         for f in verdict.findings
     ]
+    return Table(("faults", "figure", "limit", "found", "could be", "answer"), rows)
 
 
 def by_faults(verdict: Verdict) -> dict[str, list[Finding]]:

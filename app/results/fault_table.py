@@ -1,7 +1,5 @@
 """A line for each fault of an enumeration, as a data frame or streamed to a CSV file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

@@ -1,49 +1,16 @@
 """Campaigns and their figures in words, for the terminal and for the report alike."""
 
-from collections.abc import Callable
-from math import floor, isclose, log10
-
 from rbfhil.model.campaign import Campaign
-from rbfhil.model.campaign.intervals import Interval
 from rbfhil.model.campaign.result import Result
 from rbfhil.model.campaign.tolerance import Tolerant, tolerances_of
 from rbfhil.model.support.arguments import argument
+from rbfhil.model.support.notation import counted, number, percent
 from rbfhil.running.rounds import fewest_trials_needed
 
 REPAIR_ASSUMES = (
     "A repair assumes faults that last, a host that holds rows with their targets, and weights "
     "that can still be written."
 )
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def percent(share: float) -> str:
-    """A share to three digits, or to more near 100%, so that a rare failure never rounds away.
-
-    Within a millionth of either end it is a plain probability, as a bit error rate is.
-    """
-    if 0 < abs(share) < 1e-6:
-        return f"{share:.3g}"
-    if 0 < 1 - share < 1e-6:
-        return f"1 - {1 - share:.2g}"
-    if not 0.995 < share < 1:
-        return f"{100 * share:.3g}%"
-    return f"{100 * share:.{1 - floor(log10(100 * (1 - share)))}f}%"
-
-
-def span(interval: Interval | None, show: Callable[[float], str] = number) -> str:
-    """An interval as "low to high", or nothing if there is none or it has no width."""
-    if interval is None:
-        return ""
-    low, high = map(show, interval)
-    return "" if low == high and isclose(*interval, rel_tol=1e-12) else f"{low} to {high}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def faults_in_words(campaign: Campaign) -> str:

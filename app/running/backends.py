@@ -116,7 +116,7 @@ def model_for(kind: BackendKind) -> BackendKind:
     return FLOAT if kind is FLOAT else FIXED
 
 
-def recorded_backend(name: str, in_version_1: bool) -> BackendKind:
+def recorded_backend(name: str, in_version_1: bool = False) -> BackendKind:
     """The back end that a saved file names."""
     if name not in BACKENDS:
         raise InputError(f"The file names the back end {name!r}, which this release does not know.")
@@ -179,7 +179,7 @@ class On:
     def is_divisible(self) -> bool:
         return self.kind.workers != "one" and self.waves is None
 
-    def resolved(self) -> "On":
+    def resolved(self) -> On:
         """With `rtl` replaced by the fastest simulator here that takes these settings."""
         if self.kind is not RTL:
             return self
@@ -187,5 +187,5 @@ class On:
         return replace(self, backend=max(able, key=lambda kind: kind.pace).name)
 
 
-def as_on(on: "str | On") -> On:
+def as_on(on: str | On) -> On:
     return On(on) if isinstance(on, str) else on

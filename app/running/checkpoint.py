@@ -1,25 +1,18 @@
-"""The file from which a killed campaign resumes.
-
-It names no release and no source file. It records the campaign, and the sums of a few specimen
-trials, which any release that would give other results fails to reproduce.
-"""
+"""What a campaign saves in its checkpoint, and how it resumes from that."""
 
 import json
 import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tally import ARRAYS, Tally
-from rbfhil.model.campaign.tolerance import DEFAULT_TOLERANCE
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, digest
-from rbfhil.model.support.schema import Schema, parse_json
 from rbfhil.running.backends import EITHER_BOARD, BackendKind, recorded_backend
 from rbfhil.running.checkpoint_file import CheckpointFile, offering_a_fresh_start
 from rbfhil.running.planning import Plan
@@ -32,41 +25,18 @@ logger = logging.getLogger(__name__)
 _ROUNDING = 1e-9
 
 
-class _Document(Schema):
-    format: Literal["rbfhil-checkpoint"]
-    version: Literal[1, 2, 3]
-    campaign: dict[str, Any]
-    #: Version 1 has neither of these two.
-    tolerances: list[float | None] | None = None
-    specimen: list[float] | None = None
-    state: dict[str, Any]
-    state_digest: str
-
-
-def _read_document(path: Path, campaign: Campaign) -> _Document:
-    document = parse_json(_Document, path, "checkpoint")
-    if document.tolerances is None:  # version 1, whose default was that of the rows
-        network, y, given = campaign.network, campaign.y, document.campaign.get("tolerance")
-        deviations = np.where(np.ptp(y, axis=0), y.std(axis=0), network.output_scales)
-        limits = [None] * y.shape[1] if network.classes else list(DEFAULT_TOLERANCE * deviations)
-        limits = [given] * y.shape[1] if isinstance(given, int | float) else limits
-        return document.model_copy(update={"tolerances": limits})
-    return document
-
-
 def as_begun(campaign: Campaign, path: StrPath | None) -> Campaign:
     """Work goes on with the defaults that it was begun with, whatever they are now."""
-    if path is None or not Path(path).exists():
-        return campaign
     with suppress(InputError):  # resuming will say what is wrong with the file
-        document, changes = _read_document(Path(path), campaign), dict[str, Any]()
+        if (saved := CheckpointFile(path, "campaign").read(campaign)) is None:
+            return campaign
+        changes, tolerances = dict[str, Any](), saved.identity.get("tolerances")
         if campaign.is_conditioned:
-            changes["condition_on_hit"] = "condition_on_hit" in document.campaign
+            changes["condition_on_hit"] = "condition_on_hit" in saved.identity
         if campaign.repair is not None:
-            changes["anchor_repair"] = "anchor_repair" in document.campaign
-        # Before version 3, the default tolerance came from the rows.
-        if document.version < 3 and campaign.tolerance is None and all(document.tolerances or ()):
-            changes["tolerance"] = document.tolerances
+            changes["anchor_repair"] = "anchor_repair" in saved.identity
+        if saved.is_early and campaign.tolerance is None and all(tolerances or ()):
+            changes["tolerance"] = tolerances
         return replace(campaign, **changes)
     return campaign
 
@@ -76,7 +46,7 @@ class Checkpoint:
 
     def __init__(self, file: CheckpointFile, rounds: Rounds, backend: BackendKind) -> None:
         self._file = file
-        self._rounds, self._version = rounds, 3
+        self._rounds, self._is_early = rounds, False
         #: What did the work, that of earlier runs included.
         self.backend = backend
 
@@ -114,21 +84,23 @@ class Checkpoint:
             "trials_each": current.plan.trials_each,
             "pieces_done": current.pieces_done,
         }
+        limits = [t if t < np.inf else None for t in self._rounds.campaign.tolerances]
         return {
-            "format": "rbfhil-checkpoint",
-            "version": self._version,
-            "campaign": self._identity | {"backend": self.backend.name},
-            "tolerances": [t if t < np.inf else None for t in self._rounds.campaign.tolerances],
+            "identity": self._identity | {"backend": self.backend.name, "tolerances": limits},
             "specimen": self._specimen,
             "state": state,
+            "is_early": self._is_early,
         }
 
     def resume(self) -> Round | None:
-        path = self._file.path
-        if path is None or not path.exists():
+        if (begun := self._file.read(self._rounds.campaign)) is None:
             return None
         with offering_a_fresh_start():
-            state = self._read(path)
+            backend = recorded_backend(str(begun.identity.get("backend")))
+            same_results = partial(self._gives_the_same_sums, begun.specimen)
+            self._file.check(self._differences(begun.identity, backend), same_results)
+        self.backend, self._is_early = backend, begun.is_early
+        path, state = self._file.path, begun.state
         campaign, tallies = self._rounds.campaign, []
         for saved in state["tallies"]:
             blocks = np.array(saved["blocks"], np.int64)
@@ -141,33 +113,22 @@ class Checkpoint:
         logger.info("Resuming from %s, after %s trials' work.", path, f"{current.trials_done:,}")
         return current
 
-    def _read(self, path: Path) -> dict[str, Any]:
-        document = _read_document(path, self._rounds.campaign)
-        same_results = partial(self._gives_the_same_sums, document.specimen)
-        self._file.check(
-            self._differences(document), same_results, document.state, document.state_digest
-        )
-        self.backend, self._version = _backend_of(document), max(2, document.version)
-        return document.state
-
-    def _differences(self, document: _Document) -> list[str]:
+    def _differences(self, saved: dict[str, Any], backend: BackendKind) -> list[str]:
         campaign = self._rounds.campaign
-        ours, theirs = (_in_use(each, campaign) for each in (self._identity, document.campaign))
+        ours, theirs = (_in_use(each, campaign) for each in (self._identity, saved))
         ours = dict.fromkeys(("condition_on_hit", "repair", "protect", "anchor_repair")) | ours
         differing = [key.replace("_", " ") for key in ours if ours[key] != theirs.get(key)]
-        backend = _backend_of(document)
         either = backend is EITHER_BOARD and self.backend.design == "flashed"
         if backend != self.backend and not either:
             differing.append("backend")
         if differing:
             return differing
-        limits = [np.inf if limit is None else limit for limit in document.tolerances or ()]
+        limits = [np.inf if limit is None else limit for limit in saved.get("tolerances") or ()]
         if _agree(limits, campaign.tolerances.tolist(), _ROUNDING):
             return []
         return [f"tolerance, which was {', '.join(map(str, limits))}"]
 
-    def _gives_the_same_sums(self, specimen: list[float] | None) -> bool:
-        """Version 1 has no specimen, but the tests hold every release to its sums."""
+    def _gives_the_same_sums(self, specimen: Any) -> bool:
         rounding = 0 if self.backend.bit_exact else _ROUNDING
         return specimen is None or _agree(specimen, self._specimen, rounding)
 
@@ -179,10 +140,6 @@ def _in_use(settings: dict[str, Any], campaign: Campaign) -> dict[str, Any]:
         for name, value in settings.items()
         if name not in campaign.kind.unused_settings
     }
-
-
-def _backend_of(document: _Document) -> BackendKind:
-    return recorded_backend(str(document.campaign.get("backend")), document.version == 1)
 
 
 def _agree(ones: list[float], others: list[float], rounding: float) -> bool:

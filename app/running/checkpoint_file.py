@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from rbfhil.model.campaign import Campaign
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.files import StrPath, digest, write_text
-from rbfhil.running.provenance import to_json
+from rbfhil.model.support.files import StrPath, write_text
+from rbfhil.running.checkpoint_format import Envelope, read_envelope
 
 #: Work between two saves; more where that keeps saving within `SAVING_SHARE` of the time.
 SECONDS_BETWEEN = 1.0
@@ -47,19 +48,25 @@ class CheckpointFile:
                 Path(lock.lock_file).unlink()
             lock.release()
 
+    def read(self, campaign: Campaign | None = None) -> Envelope | None:
+        """What has been saved, if anything. `campaign` is as for `read_envelope`."""
+        if self.path is None or not self.path.exists():
+            return None
+        with offering_a_fresh_start():
+            saved = read_envelope(self.path, campaign)
+            if saved.work != self._work:
+                raise InputError(f"{self.path} is not the checkpoint of any {self._work}.")
+        return saved
+
     def save(self, contents: Callable[[], dict[str, Any]], now: bool = False) -> None:
-        """Write the document that `contents` gives, if it is time. Its "state" gets a digest."""
+        """If it is time, write the fields of an `Envelope` that `contents` gives."""
         began = time.monotonic()
         if self.path is not None and (now or began >= self._due):
-            document = contents()
-            document["state_digest"] = digest(to_json(document["state"]))
-            write_text(self.path, to_json(document))
+            write_text(self.path, Envelope.model_construct(work=self._work, **contents()).text())
             self._due = began + max(SECONDS_BETWEEN, (time.monotonic() - began) / SAVING_SHARE)
 
-    def check(
-        self, differing: Sequence[str], same_results: Callable[[], bool], state: Any, saved: str
-    ) -> None:
-        """Raise unless the file is of this very work, and its `state` has the digest `saved`."""
+    def check(self, differing: Sequence[str], same_results: Callable[[], bool]) -> None:
+        """Raise unless the file is of this very work."""
         if differing:
             raise InputError(
                 f"{self.path} is the checkpoint of another {self._work}: "
@@ -70,8 +77,6 @@ class CheckpointFile:
                 f"{self.path} comes from a release of rbfhil that gives other results for this "
                 f"{self._work}, so only that release can finish it."
             )
-        if digest(to_json(state)) != saved:
-            raise InputError(f"{self.path} is not a usable checkpoint: its sums have been changed.")
 
 
 @contextmanager

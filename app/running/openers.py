@@ -3,8 +3,6 @@
 Each imports what it needs only when called, since a run needs just one of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING

@@ -48,7 +48,7 @@ class Settings:
     anchor_repair: bool = False
 
     @staticmethod
-    def of(campaign: Campaign) -> "Settings":
+    def of(campaign: Campaign) -> Settings:
         given = {field.name: getattr(campaign, field.name) for field in fields(Settings)}
         given |= {"trials": len(campaign.trial_range), "lanes": campaign.lane_count}
         given["condition_on_hit"] = campaign.is_conditioned

@@ -88,7 +88,7 @@ class Runner(ExitStack):
         else:
             refuse_hardware_faults(campaign, self.on.backend)
 
-    def _board(self) -> "Driver":
+    def _board(self) -> Driver:
         with self._pool.lend(Device(self.on)) as driver:
             return cast("Driver", driver)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import floor
+from typing import Any
 
 from rbfhil.boards.board import Part, Resources, built_in_boards, largest_board, load_board
 from rbfhil.boards.families.family import family_of, flow_of
@@ -115,10 +116,10 @@ def _remedies(spec: CoreSpec, part: Part) -> Iterator[str]:
         yield f"{argument('board')} {', '.join(others)}"
 
 
-def _smaller(spec: CoreSpec) -> Iterator[dict[str, int | str]]:
+def _smaller(spec: CoreSpec) -> Iterator[dict[str, Any]]:
     """Changes of options, starting with those that give up least."""
     yield from ({"lanes": lanes} for lanes in range(spec.geometry.lanes - 1, 0, -1))
-    slowest: dict[str, int | str] = {"lanes": 1}
+    slowest = {"lanes": 1}
     if spec.geometry.inputs_per_cycle > 1:
         slowest["inputs_per_cycle"] = 1
         yield slowest

@@ -1,7 +1,5 @@
 """A campaign is a value: network, samples, fault model, seed and range of trials."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace

@@ -6,7 +6,6 @@ therefore that of the sample with one more trial in it, as bad as one can expect
 simply pass or fail, this is the Clopper-Pearson interval.
 """
 
-from collections.abc import Callable
 from math import sqrt
 from typing import NamedTuple
 
@@ -14,21 +13,12 @@ import numpy as np
 
 from rbfhil.model.campaign.campaign import Campaign
 from rbfhil.model.numbers.sites import BIAS_COPIES
+from rbfhil.model.support.estimate import Interval
 from rbfhil.model.support.types import Floats, Ints
 
 _LOW, _HIGH = 0.025, 0.975
 #: The normal distribution's quantile at `_HIGH`.
 Z = 1.959963984540054
-
-
-class Interval(NamedTuple):
-    low: float
-    high: float
-
-
-def mapped(interval: Interval | None, function: Callable[[float], float]) -> Interval | None:
-    """The interval of a rising or falling function of a figure."""
-    return interval and Interval(*sorted(map(function, interval)))
 
 
 class Blocks(NamedTuple):

@@ -1,8 +1,5 @@
 """The figures of a campaign, in the data's units."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,14 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbfhil.model.campaign.campaign import Campaign
-from rbfhil.model.campaign.intervals import (
-    Blocks,
-    Interval,
-    mapped,
-    mse_interval,
-    rate_interval,
-    unseen_harm,
-)
+from rbfhil.model.campaign.intervals import Blocks, mse_interval, rate_interval, unseen_harm
 from rbfhil.model.campaign.readings import (
     block_mse,
     block_mse_by_output,
@@ -29,27 +19,16 @@ from rbfhil.model.campaign.readings import (
     over_all_trials,
 )
 from rbfhil.model.campaign.tally import Tally
+from rbfhil.model.support.estimate import Estimate, Interval
 from rbfhil.model.support.types import Floats
 
 
-class Rate(NamedTuple):
-    """A share of all inferences."""
-
-    value: float
-    interval: Interval | None
-
-    def mapped(self, function: Callable[[float], float]) -> Rate:
-        """A rising or falling function of this rate."""
-        return Rate(function(self.value), mapped(self.interval, function))
-
-
 class _Errors(NamedTuple):
-    """What sampling adds to an MSE. Each field is the figure of `Result` that has its name."""
+    """An MSE, with what sampling tells of it."""
 
-    mse_interval: Interval | None
-    mse_stderr: float | None = 0.0
-    added_mse: float | None = None
-    added_mse_interval: Interval | None = None
+    mse: Estimate
+    stderr: float | None = 0.0
+    added: Estimate | None = None
 
 
 class Worst(NamedTuple):
@@ -129,51 +108,57 @@ class Result:
         """Whether the campaign takes its faults in turn, and only some of them were run."""
         return not self.is_sampled and 0 < self.trials < self.campaign.possible_trials
 
+    def _errors_of(self, output: int | None) -> _Errors:
+        """Of one output, or of all."""
+        campaign, tally, share = self.campaign, self.tally, self.campaign.sampled_share
+        mse, fault_free, outputs = self.mse, self.fault_free_mse, slice(None)
+        if output is not None:
+            mse, fault_free = self.output_errors[:, output].tolist()
+            outputs = slice(output, output + 1)
+        if tally is None or not self.is_sampled:
+            return _Errors(self._enumerated(mse))
+        if output is None:
+            blocks = Blocks(block_mse(campaign, tally), tally.trials)
+        else:
+            blocks = Blocks(block_mse_by_output(campaign, tally)[:, output], tally.trials)
+        unseen, error = unseen_harm(campaign, self.trials, outputs), blocks.standard_error
+        as_run = Estimate(blocks.mean, mse_interval(blocks, fault_free, unseen))
+        interval = as_run.mapped(partial(over_all_trials, campaign, fault_free)).interval
+        added = as_run.mapped(lambda each: share * (each - fault_free))
+        return _Errors(Estimate(mse, interval), error and share * error, added)
+
     @cached_property
     def _errors(self) -> _Errors:
-        if self.tally is None or not self.is_sampled:
-            return _Errors(self._certain(self.mse))
-        blocks = Blocks(block_mse(self.campaign, self.tally), self.tally.trials)
-        return self._sampled_errors(blocks, self.fault_free_mse, slice(None))
-
-    def _sampled_errors(self, blocks: Blocks, fault_free: float, outputs: slice) -> _Errors:
-        def added(mse: float) -> float:
-            return share * (mse - fault_free)
-
-        campaign, share, error = self.campaign, self.campaign.sampled_share, blocks.standard_error
-        as_run = mse_interval(blocks, fault_free, unseen_harm(campaign, self.trials, outputs))
-        interval = mapped(as_run, partial(over_all_trials, campaign, fault_free))
-        return _Errors(interval, error and share * error, added(blocks.mean), mapped(as_run, added))
+        return self._errors_of(None)
 
     @property
     def mse_stderr(self) -> float | None:
         """From the spread of the blocks: 0 where nothing is random, None from a single trial."""
-        return self._errors.mse_stderr
+        return self._errors.stderr
 
     @property
     def mse_interval(self) -> Interval | None:
         """The 95% interval of `mse`, as `low` and `high`."""
-        return self._errors.mse_interval
+        return self._errors.mse.interval
 
     @property
     def added_mse(self) -> float | None:
         """What random faults add to the MSE. It keeps the digits that rounding takes from `mse`."""
-        return self._errors.added_mse
+        return self._errors.added and self._errors.added.value
 
     @property
     def added_mse_interval(self) -> Interval | None:
         """The interval of `added_mse`."""
-        return self._errors.added_mse_interval
+        return self._errors.added and self._errors.added.interval
 
-    def _certain(self, value: float) -> Interval | None:
-        return None if self.is_partial else Interval(value, value)
+    def _enumerated(self, value: float) -> Estimate:
+        return Estimate(value, None) if self.is_partial else Estimate.exact(value)
 
     @property
-    def refined(self) -> tuple[float, Interval | None]:
+    def refined(self) -> Estimate:
         """The figure that `precision` is about: the MSE, or the added MSE where hits are rare."""
-        if self.added_mse is not None and self.campaign.is_conditioned:
-            return self.added_mse, self.added_mse_interval
-        return self.mse, self.mse_interval
+        mse, _, added = self._errors
+        return added if added and self.campaign.is_conditioned else mse
 
     @property
     def precision(self) -> float | None:
@@ -190,19 +175,21 @@ class Result:
         return wanted is None or (self.precision is not None and self.precision <= wanted)
 
     @cached_property
-    def _rates_as_run(self) -> dict[str, Rate]:
+    def _rates_as_run(self) -> dict[str, Estimate]:
         if self.tally is None:
             return {}
         rates, trials, samples = {}, self.tally.trials, self.campaign.samples
         for name, counts in inference_counts(self.campaign, self.tally).items():
             value = int(counts.sum()) / (self.trials * samples)
             blocks = Blocks(counts / (trials * samples), trials)
-            interval = rate_interval(blocks) if self.is_sampled else self._certain(value)
-            rates[name] = Rate(value, interval)
+            if self.is_sampled:
+                rates[name] = Estimate(value, rate_interval(blocks))
+            else:
+                rates[name] = self._enumerated(value)
         return rates
 
     @cached_property
-    def _rates(self) -> dict[str, Rate]:
+    def _rates(self) -> dict[str, Estimate]:
         fault_free = {"masked": 1.0, "correct": self.fault_free_accuracy}
         return {
             name: rate.mapped(partial(over_all_trials, self.campaign, fault_free.get(name, 0.0)))
@@ -210,7 +197,7 @@ class Result:
         }
 
     @property
-    def outcomes(self) -> dict[str, Rate]:
+    def outcomes(self) -> dict[str, Estimate]:
         """The shares of inferences that are masked, tolerable and critical; none from `exact`.
 
         A protected core has `flagged` too: the inferences that it marks as untrusted, right or not.
@@ -219,12 +206,12 @@ class Result:
         return {name: rate for name, rate in self._rates.items() if name in names}
 
     @property
-    def accuracy(self) -> Rate | None:
+    def accuracy(self) -> Estimate | None:
         """The share of a classifier's inferences that give the true class, under faults."""
         return self._rates.get("correct")
 
     @property
-    def accuracy_loss(self) -> Rate | None:
+    def accuracy_loss(self) -> Estimate | None:
         """What the faults take from a classifier's accuracy, however little that is."""
         as_run, sound = self._rates_as_run.get("correct"), self.fault_free_accuracy or 0
         return as_run and as_run.mapped(lambda rate: self.campaign.sampled_share * (sound - rate))
@@ -281,12 +268,12 @@ class Result:
         campaign, figures = self.campaign, []
         worst, baselines = self.worst_by_output, campaign.y.var(axis=0).tolist()
         for output, (mse, fault_free) in enumerate(self.output_errors.T.tolist()):
-            tolerance, errors = float(campaign.tolerances[output]), self._output_errors(output)
+            tolerance, errors = float(campaign.tolerances[output]), self._errors_of(output)
             figures.append(
                 OutputFigures(
                     name=campaign.network.output_name(output),
                     mse=mse,
-                    mse_interval=errors.mse_interval,
+                    mse_interval=errors.mse.interval,
                     fault_free_mse=fault_free,
                     baseline_mse=baselines[output],
                     worse_than_mean=mse > baselines[output],
@@ -294,19 +281,11 @@ class Result:
                     tolerance=tolerance if worst and tolerance < np.inf else None,
                     worst_error=worst[output].error if worst else None,
                     worst_trial=worst[output].trial if worst else None,
-                    added_mse=errors.added_mse,
-                    added_mse_interval=errors.added_mse_interval,
+                    added_mse=errors.added and errors.added.value,
+                    added_mse_interval=errors.added and errors.added.interval,
                 )
             )
         return tuple(figures)
-
-    def _output_errors(self, output: int) -> _Errors:
-        mse, fault_free = self.output_errors[:, output].tolist()
-        if self.tally is None or not self.is_sampled:
-            return _Errors(self._certain(mse))
-        means = block_mse_by_output(self.campaign, self.tally)[:, output]
-        blocks = Blocks(means, self.tally.trials)
-        return self._sampled_errors(blocks, fault_free, slice(output, output + 1))
 
     @property
     def every_trial(self) -> dict[str, NDArray[Any]] | None:

@@ -75,7 +75,7 @@ class DecodedFaults(Sequence[Fault]):
         site, flaw = np.atleast_1d(self._site[at], self._flaw[at])
         words = (field[site] for field in self._words)
         columns = flaw, self._opens[site], *locate_sites(self._network, site), *words
-        faults = tuple(map(self._fault, *(column.tolist() for column in columns)))
+        faults = tuple(map(self._fault, *(column.tolist() for column in columns), strict=True))
         return faults if isinstance(at, slice) else faults[0]
 
     def __iter__(self) -> Iterator[Fault]:

@@ -1,7 +1,5 @@
 """The faults of each trial. They follow from the seed, the trial's number and the site alone."""
 
-from __future__ import annotations
-
 from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple

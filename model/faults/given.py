@@ -22,7 +22,7 @@ class FaultSets(tuple[tuple[Fault, ...], ...]):
     """Each trial's faults, checked once however many campaigns share them."""
 
     @staticmethod
-    def of(trials: Any, most: int | None = None) -> "FaultSets":
+    def of(trials: Any, most: int | None = None) -> FaultSets:
         """All of a list of trials, and of a generator the first `most`, if that is given."""
         if isinstance(trials, FaultSets):
             return trials
@@ -87,7 +87,9 @@ def encode_trials(
                 if (earlier.effect, earlier.value) != (fault.effect, fault.value):
                     raise InputError(f"The faults '{earlier}' and '{fault}' contradict each other.")
                 so_far = merged.get(site)
-                merged[site] = words if so_far is None else tuple(map(int.__or__, so_far, words))
+                merged[site] = (
+                    words if so_far is None else tuple(map(int.__or__, so_far, words, strict=True))
+                )
         entries += [(site, *words) for site, words in merged.items()]
         starts.append(len(entries))
     return Given(np.array(starts, np.int64), np.array(entries, np.int64).reshape(-1, 5))

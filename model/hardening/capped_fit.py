@@ -34,7 +34,7 @@ class Quadratic:
         errors: Floats = (weights * (self.gram @ weights - 2 * self.cross)).sum(axis=0)
         return errors + self.constant
 
-    def within(self, basis: Floats) -> "Quadratic":
+    def within(self, basis: Floats) -> Quadratic:
         """The same error, of weights that are given as coordinates along the columns of `basis`."""
         return Quadratic(basis.T @ (self.gram @ basis), basis.T @ self.cross, self.constant)
 

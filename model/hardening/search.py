@@ -61,7 +61,7 @@ class Box:
     highest_gamma: float
 
     @classmethod
-    def around(cls, network: Network, z: Floats) -> "Box":
+    def around(cls, network: Network, z: Floats) -> Box:
         reach = max(float(np.abs(z).max()), float(np.abs(network.centers).max())) or 1.0
         typical = float(np.median(network.gammas))
         highest = min(typical * _GAMMA_RANGE[1], max(_MOST_EXPONENT / reach**2, typical))

@@ -52,7 +52,7 @@ class Layer(NamedTuple):
     def packed(self) -> Floats:
         return np.concatenate([part.ravel() for part in self])
 
-    def unpacked(self, values: Floats) -> "Layer":
+    def unpacked(self, values: Floats) -> Layer:
         parts = np.split(values, np.cumsum([part.size for part in self[:-1]]))
         return Layer(*(new.reshape(old.shape) for new, old in zip(parts, self, strict=True)))
 

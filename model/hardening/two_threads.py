@@ -4,12 +4,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
-
-FirstT = TypeVar("FirstT")
-SecondT = TypeVar("SecondT")
 
 #: On smaller arrays, handing a task over and sharing Python's lock cost more than they save.
 _FEWEST_VALUES = 50_000
@@ -28,7 +24,7 @@ def two_threads() -> Iterator[None]:
             _second_thread.reset(token)
 
 
-def side_by_side(
+def side_by_side[FirstT, SecondT](
     first: Callable[[], FirstT], second: Callable[[], SecondT], values: int
 ) -> tuple[FirstT, SecondT]:
     """The results of two independent tasks, which work on arrays of about that many `values`."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,7 +15,6 @@ from rbfhil.model.support.limits import LIMITS
 from rbfhil.model.support.schema import Schema, parse_json
 from rbfhil.model.support.types import Floats, Ints
 
-_Built = TypeVar("_Built")
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -56,7 +55,7 @@ class NetworkDocument(Schema):
     outputs: list[_Output]
     groups: list[_Group]
     classes: list[str] | None = None
-    original: "NetworkDocument | None" = None
+    original: NetworkDocument | None = None
 
     @model_validator(mode="after")
     def _groups_match_columns(self) -> Self:
@@ -68,7 +67,7 @@ class NetworkDocument(Schema):
                 )
         return self
 
-    def built(self, network: Callable[..., _Built]) -> _Built:
+    def built[Built](self, network: Callable[..., Built]) -> Built:
         """What it describes. `network` is the class `Network`, which imports this module."""
         return network(**self._fields(), original=self.original and self.original.built(network))
 

@@ -1,7 +1,5 @@
 """A Gaussian RBF network whose hidden units come in groups of copies."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

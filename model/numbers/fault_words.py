@@ -1,7 +1,5 @@
 """Any fault at a site, as the four words that the fault-injection registers hold."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -42,11 +42,11 @@ class Layer(NamedTuple):
     gain: Floats
     offset: Floats
 
-    def part(self, devices: slice) -> "Layer":
+    def part(self, devices: slice) -> Layer:
         parts: list[Any] = [each[devices] for each in self]
         return Layer(*parts)
 
-    def where(self, chosen: Flags, other: "Layer") -> "Layer":
+    def where(self, chosen: Flags, other: Layer) -> Layer:
         """This layer on the `chosen` devices, and `other` on the rest."""
         pairs = zip(self, other, strict=True)
         return Layer(*(np.where(chosen, ours.T, theirs.T).T for ours, theirs in pairs))
@@ -58,7 +58,7 @@ class Values(NamedTuple):
     weights: Floats
     bias: Floats
 
-    def where(self, chosen: Flags, other: "Values") -> "Values":
+    def where(self, chosen: Flags, other: Values) -> Values:
         """These values for the `chosen` outputs of each device, and `other` for the rest."""
         weights = np.where(chosen[..., None], self.weights, other.weights)
         return Values(weights, np.where(chosen, self.bias, other.bias))

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,10 +16,9 @@ class Schema(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
 
 
-SchemaT = TypeVar("SchemaT", bound=Schema)
-
-
-def validate(schema: type[SchemaT], contents: Any, path: Path, what: str) -> SchemaT:
+def validate[SchemaT: Schema](
+    schema: type[SchemaT], contents: Any, path: Path, what: str
+) -> SchemaT:
     try:
         return schema.model_validate(contents)
     except ValidationError as error:
@@ -43,7 +42,9 @@ def _seal(contents: dict[str, Any]) -> str:
     return digest(json.dumps({k: v for k, v in contents.items() if k != "seal"}, sort_keys=True))
 
 
-def parse_json(schema: type[SchemaT], path: Path, what: str, sealed: bool = False) -> SchemaT:
+def parse_json[SchemaT: Schema](
+    schema: type[SchemaT], path: Path, what: str, sealed: bool = False
+) -> SchemaT:
     try:
         contents = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

@@ -95,7 +95,7 @@ def solve_weights(
 
     Give one ridge, or one for each output.
     """
-    count, sums = 0, [0.0] * 4
+    count, sums = 0, [np.zeros(())] * 4
     for hidden, targets in blocks:
         count += len(hidden)
         terms = (hidden.T @ hidden, hidden.T @ targets, hidden.sum(axis=0), targets.sum(axis=0))

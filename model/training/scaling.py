@@ -33,10 +33,10 @@ class Scaling:
 
 def scaling_for(data: Examples, sample: Ints) -> Scaling:
     """Standardise the inputs by the rows `sample`, and the targets unless they are classes."""
-    inputs = tuple(map(_scaled_input, data.inputs, data.x[sample].T))
+    inputs = tuple(map(_scaled_input, data.inputs, data.x[sample].T, strict=True))
     if data.classes:
         return Scaling(inputs, data.outputs)
-    return Scaling(inputs, tuple(map(_scaled_output, data.outputs, data.y.T)))
+    return Scaling(inputs, tuple(map(_scaled_output, data.outputs, data.y.T, strict=True)))
 
 
 def _standardised(values: Floats, columns: tuple[Input | Output, ...]) -> Floats:

@@ -116,7 +116,7 @@ def _far_rows(rows: Rows) -> NDArray[np.bool_]:
     return far
 
 
-def _over_ridges(trainer: "_Trainer") -> list[Fit]:
+def _over_ridges(trainer: _Trainer) -> list[Fit]:
     fits = trainer.fits(FIRST_RIDGE)
     for ridge in _WEAKER_RIDGES:
         if not trainer.gains_from(ridge, _best(fits)):

@@ -63,7 +63,7 @@ class _Search:
 
     def trial(
         self, starts: Iterable[HiddenLayer], rows: Rows, ridges: Floats, random: np.random.Generator
-    ) -> "_Trial":
+    ) -> _Trial:
         """The best of the descents on `rows`: from `starts`, and from a fresh layer as large."""
         limits = Limits(self.task.rounding, max(FIRST_RIDGE, self.task.rounding))
         descents = [descend(start, rows, ridges, limits, MOST_STEPS) for start in starts]

@@ -130,7 +130,7 @@ class _TestbenchBus:
         try:
             self._testbench.send_bytes(json.dumps(request).encode())
             return json.loads(self._testbench.recv_bytes())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise DeviceError("The simulator has stopped.") from None
 
     def write(self, address: int, words: Sequence[int]) -> None:

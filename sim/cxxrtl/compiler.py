@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import re
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from importlib.resources import files
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rbfhil.hdl.tools.verilog import gateware_digest
-from rbfhil.hdl.tools.yosys import OTHER_YOSYS, patched, run_yosys
+from rbfhil.hdl.tools.yosys import OTHER_YOSYS, run_yosys
 from rbfhil.model.support.errors import ToolError
 from rbfhil.model.support.files import cached, digest
 from rbfhil.sim.tools import COMPILER
@@ -26,6 +27,7 @@ _SCRIPT = (
     "splitnets -driver; write_cxxrtl -noproc -O6 -g0 design.cc"
 )
 #: What one pass a cycle makes needless: queueing idle writes, and noting which registers changed.
+#: They only save time, so a Yosys that writes other C++ goes without them.
 _SHORTCUTS = (
     (r"(memory_\w+)\.update\(", r"write_if_enabled(\1, "),
     (r"if \((?!memory_)(\w+)\.commit\(observer\)\) changed = true;", r"\1.curr = \1.next;"),
@@ -44,7 +46,7 @@ def _for_one_pass(source: str) -> str:
             f"Either it has a combinational loop, or {OTHER_YOSYS}"
         )
     for pattern, replacement in _SHORTCUTS:
-        source = patched(source, pattern, replacement)
+        source = re.sub(pattern, replacement, source)
     return source
 
 

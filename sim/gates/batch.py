@@ -44,7 +44,7 @@ class Snapshot(NamedTuple):
     packed_state: NDArray[np.uint8]
 
     @staticmethod
-    def at_power_up(circuit: Circuit) -> "Snapshot":
+    def at_power_up(circuit: Circuit) -> Snapshot:
         return Snapshot(0, 0, 0, np.packbits(circuit.state))
 
 

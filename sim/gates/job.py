@@ -169,7 +169,7 @@ class Job:
         """
         batch, sound = self.start(strikes, self.circuit)
         for pause in self._pauses(early=drop and not strikes.permanent):
-            batch.run(strikes.cycles.max() + pause)
+            batch.run(int(strikes.cycles.max()) + pause)
             if drop:
                 batch.drop_rejoined()
             ended = ~batch.running

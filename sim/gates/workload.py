@@ -57,7 +57,7 @@ class Workload:
 
     @classmethod
     def of(
-        cls, design: "CoreSpec", z: Ints, tolerances: Ints, ready: tuple[bool, ...] = (True,)
+        cls, design: CoreSpec, z: Ints, tolerances: Ints, ready: tuple[bool, ...] = (True,)
     ) -> Self:
         """The workload of the input words `z`, shaped (rows, inputs), for the core of `design`.
 

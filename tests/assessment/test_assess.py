@@ -41,7 +41,8 @@ def test_the_figures_follow_from_the_list_of_faults(listed, kind):
     assert 0 < len(failed) < 4000
     interval = binomtest(len(failed), 4000).proportion_ci()
     expected = figures.sites * np.array([len(failed) / 4000, *interval])
-    assert figures.cross_section == pytest.approx(expected)
+    value, interval = figures.cross_section
+    assert (value, *interval) == pytest.approx(expected)
     for name, part in figures.parts.items():
         share = (failed.part == name).sum() / 4000
         assert part.cross_section.value == pytest.approx(figures.sites * share)
@@ -61,7 +62,8 @@ def test_a_class_tried_in_full_is_exact_and_a_sample_brackets_it(listed):
     whole = assess(CAMPAIGN, faults=["lut"], injections=10**9).classes["lut"]
     assert whole.exhaustive
     assert whole.injected == whole.sites
-    assert set(whole.cross_section) == {whole.counts["critical"] + whole.counts["hung"]}
+    value, interval = whole.cross_section
+    assert {value, *interval} == {whole.counts["critical"] + whole.counts["hung"]}
     sample = listed[0].classes["lut"].cross_section
     assert sample.low < whole.cross_section.value < sample.high
 

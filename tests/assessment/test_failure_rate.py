@@ -5,14 +5,15 @@ import pytest
 
 from rbfhil import InputError
 from rbfhil.assessment.failure_rate import Environment, failure_rate
-from rbfhil.assessment.figures import ClassFigures, Estimate
+from rbfhil.assessment.figures import ClassFigures
 from rbfhil.assessment.sums import ANSWER_COUNTS
+from rbfhil.model.support.estimate import Estimate
 
 ROWS, ROW_CYCLES = 10, 5
 
 
 def tried_in_full(sites, silent=0, announced=0, **answers):
-    sections = (Estimate(count, count, count) for count in (silent, announced))
+    sections = map(Estimate.exact, (silent, announced))
     counts = dict.fromkeys(ANSWER_COUNTS, 0) | answers
     return ClassFigures(sites, sites, {}, *sections, sites, {}, (), (), (), counts)
 

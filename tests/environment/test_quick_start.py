@@ -1,14 +1,19 @@
-"""What a command need not load."""
+"""A kernel is compiled once, and later commands load it."""
 
+import os
 import subprocess
 import sys
 
 
-def test_a_cached_kernel_loads_without_the_compiler(tmp_path):
+def test_a_second_process_loads_the_kernel_from_the_cache(tmp_path):
     (script := tmp_path / "small.py").write_text(
-        "import sys\n"
         "from rbfhil.model.backends.kernel.jit import entry_point\n"
-        "print(entry_point(lambda x: 2 * x)(4), 'scipy.linalg' in sys.modules)"
+        "print(entry_point(lambda x: 2 * x)(4))"
     )
-    first, second = (subprocess.check_output([sys.executable, script], text=True) for _ in range(2))
-    assert (first, second) == ("8 True\n", "8 False\n")
+    telling = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    command = [sys.executable, script]
+    first, second = (subprocess.check_output(command, text=True, env=telling) for _ in range(2))
+    assert "data saved" in first
+    assert "data loaded" in second
+    assert "data saved" not in second
+    assert second.endswith("\n8\n")

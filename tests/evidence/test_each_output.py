@@ -10,7 +10,7 @@ from cli_runner import rbfhil, write_rows
 from networks import random_case
 
 from rbfhil import Campaign, load_result, replay, run
-from rbfhil.results.wording import number
+from rbfhil.model.support.notation import number
 
 
 @pytest.mark.parametrize("backend", ["fixed", "float"])

@@ -9,7 +9,8 @@ from cli_runner import assert_refused, rbfhil
 from networks import random_case
 
 from rbfhil import Campaign, InputError, Rates, run
-from rbfhil.results.wording import cautions, percent
+from rbfhil.model.support.notation import percent
+from rbfhil.results.wording import cautions
 from rbfhil.running import rounds
 
 

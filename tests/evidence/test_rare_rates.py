@@ -16,8 +16,8 @@ from rbfhil.model.backends.exact import expected_mse
 from rbfhil.model.faults.kinds import BIT_FAULTS
 from rbfhil.model.network import class_targets
 from rbfhil.model.numbers.sites import by_role
+from rbfhil.model.support.notation import percent
 from rbfhil.report.evidence import _band
-from rbfhil.results.wording import percent
 from rbfhil.running.runner import Runner
 
 X = np.linspace(0, 6, 16)

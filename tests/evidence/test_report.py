@@ -21,10 +21,10 @@ from rbfhil.model.backends.exact import expected_mse
 from rbfhil.model.campaign.coverage import not_injected
 from rbfhil.model.numbers.bound import BOUND_LEAVES_OUT, rounded_up, single_fault_bound
 from rbfhil.model.numbers.sites import weight_site
+from rbfhil.model.support.notation import number, percent
 from rbfhil.report import evidence as gathering
 from rbfhil.report import figures
 from rbfhil.report.findings import change
-from rbfhil.results.wording import number, percent
 
 ODD_NAME = "<b>$\\cost{ & 価格$\x01"
 
@@ -84,7 +84,7 @@ def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
     assert evidence.verdict is None
     assert not is_green(page)
     assert "After hardening" not in text
-    assert "logic cells4,3215,280" in text
+    assert "logic cells4,321 of 5,280" in text
     assert "33.25 MHz" in text
     assert "each of 1 lane stuck" in text
 

@@ -48,7 +48,7 @@ def bombard(core, upsets, spacing):
     transfers = workload.transfers.reshape(-1, workload.transfers.shape[-1])
     files = {
         "core.v": core.verilog,
-        "strikes.hex": "\n".join(map("{:04x}{:04x}{:04x}".format, hit, words, bits)),
+        "strikes.hex": "\n".join(map("{:04x}{:04x}{:04x}".format, hit, words, bits, strict=True)),
         "transfers.bin": "\n".join("".join(map(str, each[::-1])) for each in transfers),
         "expected.hex": "\n".join(f"{word % 2**32:x}" for word in workload.expected.ravel()),
         "bench.v": _BENCH.format(

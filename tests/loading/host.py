@@ -81,7 +81,7 @@ class Export:
             for end in ("min", "max")
         )
         beyond = ((rows < low) | (rows > high)).any(axis=1) & (PROTECT != "none")
-        return list(map(Answer, self.model.infer(rows)[0].tolist(), beyond.tolist()))
+        return list(map(Answer, self.model.infer(rows)[0].tolist(), beyond.tolist(), strict=True))
 
 
 class Host:

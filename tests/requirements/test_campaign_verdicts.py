@@ -11,6 +11,7 @@ from networks import random_case
 from scipy.stats import binomtest
 
 from rbfhil import Campaign, Fault, InputError, On, Rates, Requirement, judge, replay, run
+from rbfhil.model.support.estimate import Estimate
 from rbfhil.requirements.verdict import Finding
 
 CASE = random_case(3, inputs=2, outputs=2, groups=4, rows=20)
@@ -116,7 +117,7 @@ def test_random_trials_are_judged_by_the_ends_of_the_interval():
 def test_the_draws_asked_for_decide_a_share_that_stays_as_it_is(failures, limit):
     def finding(draws):
         ends = binomtest(round(failures * draws / 200), draws).proportion_ci()
-        return Finding("", "max_critical", "", limit, failures / 200, *ends)
+        return Finding("", "max_critical", "", limit, Estimate.between(failures / 200, *ends))
 
     draws = finding(200).draws_needed(200)
     assert finding(draws // 3).answer == "undecided" != finding(draws).answer

@@ -1,12 +1,14 @@
 """Compiles the model's shared arithmetic, and loops around it, with Numba."""
 
+from collections.abc import Callable
 from inspect import getmembers, isfunction
+from typing import Any
 
 from numba.extending import register_jitable
 
 from rbfhil.model.faults import draws, generator, strikes
 from rbfhil.model.numbers import arithmetic, formats, sites
-from rbfhil.model.support.compiling import FunctionT, compiled
+from rbfhil.model.support.compiling import compiled
 from rbfhil.model.support.sources import source_digest
 
 # Nothing in a kernel allocates, so reference counting can go; Numba has no public name for that.
@@ -20,13 +22,13 @@ _SHARED = (arithmetic, draws, formats, sites, generator, strikes)
 SOURCE_DIGEST = int(source_digest("rbfhil.model.backends.kernel")[:15], 16)
 
 
-def step(function: FunctionT) -> FunctionT:
+def step[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Let kernels call `function`. It is always inlined, as a call would copy whole tuples."""
     register_jitable(forceinline=True, **_OPTIONS)(function)
     return function
 
 
-def entry_point(function: FunctionT) -> FunctionT:
+def entry_point[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a kernel's outermost `function`."""
     return compiled(function, **_OPTIONS)
 

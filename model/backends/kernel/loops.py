@@ -128,7 +128,7 @@ def _narrow_products(words: list[Vector], weights: list[Vector]) -> list[Vector]
     pairs = (
         low & 0xFFFF | high << 16 for low, high in zip(weights[::2], weights[1::2], strict=True)
     )
-    return list(map(pair_products, words[::2], pairs))
+    return list(map(pair_products, words[::2], pairs, strict=True))
 
 
 def _wide_products(words: list[Vector], weights: list[Vector]) -> list[Vector]:

@@ -4,8 +4,6 @@ A function of the model that is called with a `Vector` while Numba compiles leav
 behind as LLVM code. So the kernel's innermost loop runs the very formulas of the NumPy reference.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -32,8 +32,8 @@ class Draft:
     """The circuit so far. A net that nothing has used yet comes from `nets`."""
 
     clock: int
-    nets: "count[int]"
-    tables: "count[int]" = field(default_factory=lambda: count(FIXED + 1))
+    nets: count[int]
+    tables: count[int] = field(default_factory=lambda: count(FIXED + 1))
     operations: list[Operation] = field(default_factory=list)
     #: Every stored bit's value after configuration.
     state: list[int] = field(default_factory=list)
