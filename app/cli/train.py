@@ -169,7 +169,7 @@ def _pooled(quality: Quality | None) -> list[tuple[str, object]]:
     if quality is not None and quality.accuracy is not None:
         lines += [
             ("held-out accuracy", percent(quality.accuracy)),
-            ("accuracy of the commonest class", percent(quality.baseline_accuracy)),
+            ("accuracy of the commonest class", percent(quality.baseline_accuracy or 0)),
         ]
     return lines
 

@@ -77,8 +77,8 @@ class Core(CoreRecord):
         """
         if settled := [name for name in settings if name in self.settings]:
             raise InputError(f"Leave out {argument(settled[0])}: the core settles it.")
-        rows = self.network.sample_rows(x, y)
-        return Campaign(self.network, *rows, faults, **settings, **self.settings)
+        x, y = self.network.sample_rows(x, y)
+        return Campaign(self.network, x, y, faults, **settings, **self.settings)
 
     def check_campaign(self, campaign: Campaign) -> None:
         """Raise unless `campaign` is about this core."""

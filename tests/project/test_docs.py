@@ -105,9 +105,12 @@ def test_the_tutorial_leads_to_a_protected_core_that_meets_its_requirement(tmp_p
     assert "\nPASS" in finished.stdout
     answers = re.findall(r"The requirement is (\w+)", finished.stdout)
     assert answers == ["missed", "met", "missed", "met", "met", "met"]
+    assert "iCEBreaker: with 2 lane(s) it needs at least 15 DSPs" in finished.stderr
+    assert rbfhil.load_core(tmp_path / "core").fit.part.name == "ulx3s-25f"
     assert "alarm" in (tmp_path / "core/rbf_core.v").read_text()
     assert (tmp_path / "worst.vcd").stat().st_size
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "The requirement is met." in page
     assert "silent failures in FIT" in page
+    assert rbfhil.load_core(tmp_path / "core").digest in page
     assert "which makes 0 FIT" not in page, "A sample without failures shows no such thing."
