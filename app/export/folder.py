@@ -127,7 +127,7 @@ def export_core(
     # No file takes its place until all have been written.
     with ExitStack() as stack:
         for role, path in paths.items():
-            stack.enter_context(replacing(path)).write_bytes(texts[role].encode())
+            stack.enter_context(replacing(path)).write_text(texts[role], "utf-8", newline="\n")
         for path in filter(_is_exported, unwanted):  # they would pass for this core's
             path.unlink()
     return ExportedCore(

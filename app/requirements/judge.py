@@ -1,5 +1,8 @@
 """The one way of judging, for campaigns and assessments alike."""
 
+# So that `inspect.signature` works without the modules that are loaded late.
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from rbfhil.model.campaign.result import Result

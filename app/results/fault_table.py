@@ -1,5 +1,8 @@
 """A line for each fault of an enumeration, as a data frame or streamed to a CSV file."""
 
+# So that `inspect.signature` works without the modules that are loaded late.
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

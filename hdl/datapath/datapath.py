@@ -95,9 +95,9 @@ class Datapath(wiring.Component):
     def _count_beats(self, m: Module) -> Any:
         """Accept a row, and step through its beats once for each slot."""
         shape, rows = self.shape, self.feed.rows
-        running, taking_inputs = Signal(), Signal()
-        phase, slot = Signal.like(shape.last_phase), Signal.like(shape.last_slot)
-        row, step = Signal(ROW), Signal(_step_layout(self._geometry))
+        running, taking_inputs = Signal(), Signal(name="taking_inputs")
+        phase, slot = Signal.like(shape.last_phase), Signal.like(shape.last_slot, name="slot")
+        row, step = Signal(ROW), Signal(_step_layout(self._geometry), name="step")
         slot_ends = phase == shape.last_phase
         m.d.comb += [
             step.valid.eq(taking_inputs),

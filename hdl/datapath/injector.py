@@ -73,7 +73,7 @@ class Injector(wiring.Component):
         bits, store = self._geometry.bits, self.store
         load, aim, fault = self.walk.load, self.walk.aim, self.walk.fault
 
-        fetching, site = Signal(), Signal.like(self.sound.site)
+        fetching, site = Signal(), Signal.like(self.sound.site, name="site")
         fetch, last = fetching & self.walk.step, site == self.shape.last_site
         goes_on = self._goes_on(m, fetch & last)
         with m.If(load.start | goes_on):
@@ -131,7 +131,10 @@ class Injector(wiring.Component):
         geometry, shape = self._geometry, self.shape
         if not geometry.protection.announces:
             return place.lane
-        now, first_lane = Signal.like(self.destination), Signal(range(2 * geometry.lanes + 1))
+        now, first_lane = (
+            Signal.like(self.destination),
+            Signal(range(2 * geometry.lanes + 1), name="first_lane"),
+        )
         in_use = Mux(shape.last_slot == 0, shape.last_lane + 1, geometry.lanes)
         with m.If(self.walk.load.start):
             m.d.sync += [now.eq(0), first_lane.eq(0)]

@@ -52,8 +52,15 @@ class _RowBuffer(wiring.Component):
         m = Module()
         geometry, transfers, feed = self._design.geometry, self.transfers, self.feed
         places = self._design.row_places
-        filling, running = Signal(range(places)), Signal(range(places), init=places - 1)
-        beat, padding, clipped_before = Signal.like(feed.beat), self.padding, Signal()
+        filling, running = (
+            Signal(range(places)),
+            Signal(range(places), init=places - 1, name="running"),
+        )
+        beat, padding, clipped_before = (
+            Signal.like(feed.beat),
+            self.padding,
+            Signal(name="clipped_before"),
+        )
         row = RowSoFar(filling, beat, padding, clipped_before, Signal(name="beyond_before"))
         taken, offered = transfers.valid & transfers.ready, transfers.payload
         receiver = Receiver(self._design, row, taken, offered.fields, offered.tlast)

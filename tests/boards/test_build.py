@@ -118,7 +118,9 @@ class TestTiming:
         report = {"utilization": {"ICESTORM_DSP": {"used": 8}}, "fmax": {"clk": {"achieved": 29.5}}}
         monkeypatch.setattr(flow.Flow, "_nextpnr", nextpnr)
         monkeypatch.setattr(Tool, "require", lambda tool: tool.program)
-        monkeypatch.setattr("rbfhil.boards.build.project", lambda *design: {})
+        (netlist := tmp_path / "netlist.json").touch()
+        monkeypatch.setattr("rbfhil.boards.build.project", lambda *design: {"rbfhil.v": ""})
+        monkeypatch.setattr("rbfhil.boards.build.synthesise", lambda *design: netlist)
         return report
 
     def test_a_miss_is_built_again_at_a_slower_clock(self, tmp_path, report):

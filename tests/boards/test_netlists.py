@@ -11,9 +11,9 @@ from paper_values import paper_network
 from rbfhil.boards.board import load_board
 from rbfhil.boards.build import project
 from rbfhil.boards.clock import fastest_pll
-from rbfhil.boards.families.family import TOP, family_of
+from rbfhil.boards.families.family import TOP
 from rbfhil.boards.fitting.choice import fit_geometry
-from rbfhil.boards.flow import NETLIST, Flow
+from rbfhil.boards.synthesis import FOR_A_BITSTREAM, synthesise
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.host.driver import Driver
 from rbfhil.model.backends.fixed import FixedBackend
@@ -41,8 +41,8 @@ endmodule
 
 def synthesised(board, files):
     """The design's own modules, without the library's."""
-    folder = Flow(family_of(board).flow, board, files, board.clock.target_mhz).synthesise()
-    modules = json.loads((folder / NETLIST).read_bytes())["modules"]
+    netlist = synthesise(files[f"{TOP}.v"], TOP, board.family, FOR_A_BITSTREAM)
+    modules = json.loads(netlist.read_bytes())["modules"]
     return {name: module for name, module in modules.items() if name.startswith(TOP)}
 
 

@@ -18,11 +18,13 @@ DSP_REGISTERS = {
     **dict.fromkeys(["PIPELINE_16x16_MULT_REG1", "PIPELINE_16x16_MULT_REG2"], 32),
 }
 
+PLAIN_SYNTHESIS = {"ice40": "synth_ice40 -dsp", "ecp5": "synth_ecp5"}
+
 
 def cells_by_yosys(core, folder):
     """Yosys's own count by type, and the cells, from a synthesis that is never flattened."""
     (folder / "core.v").write_text(core.verilog)
-    synthesis = f"{FAMILIES[core.netlist.family]} -top rbf_core -json cells.json"
+    synthesis = f"{PLAIN_SYNTHESIS[core.netlist.family]} -top rbf_core -json cells.json"
     run_yosys(f"read_verilog core.v; {synthesis}; tee -o counts.json stat -json", folder)
     modules = json.loads((folder / "cells.json").read_text())["modules"]
 

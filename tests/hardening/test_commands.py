@@ -156,7 +156,8 @@ def test_harden_shows_each_output(two_outputs):
     assert [each["name"] for each in report["after"]["by_output"]] == ["metres", "$mm^$"]
     assert [each["universal"] for each in report["after"]["by_output"]] == two_outputs
     table = rbfhil("harden", "--max-mse 0.1433 --max-mse 1e9 --method paper -o hard.json").stdout
-    assert [float(line.split()[-1]) for line in table.splitlines() if "Ea," in line] == two_outputs
+    shown = [line.split()[-1] for line in table.splitlines() if "Ea," in line]
+    assert [float(each.replace(",", "")) for each in shown] == two_outputs
 
 
 def test_sweep_shows_each_output(two_outputs, tmp_path):

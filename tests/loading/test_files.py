@@ -183,7 +183,7 @@ def test_the_command_writes_three_more_files_and_refuses_fault_registers(tmp_pat
     assert_refused(refused, "--fault-registers", "--loadable")
     fixed, loadable = (json.loads(rbfhil(*command, *more).stdout) for more in ([], ["--loadable"]))
     assert loadable.keys() - fixed.keys() == {"port_header", "words_header", "words"}
-    assert fixed.items() <= loadable.items()
+    assert [key for key in fixed if fixed[key] != loadable[key]] == ["digest"]
     assert rbfhil(*command, "--loadable").exit_code == 0, "Its own files are not in its way."
 
 

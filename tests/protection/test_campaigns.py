@@ -164,7 +164,7 @@ def test_the_exported_core_answers_as_the_campaign_does(protect, monkeypatch):
             self.store = Signal.like(self.store)
             return super().elaborate(platform)
 
-    for module in ("stream.core", "protection.channel"):
+    for module in ("ip.plain", "ip.correct.channel"):
         monkeypatch.setattr(f"rbfhil.hdl.{module}.Datapath", Damaged)
     design = core_spec(quantised, 2, 1, False, protect)
     core, sent = design.gateware(), []

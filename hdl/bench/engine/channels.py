@@ -117,7 +117,7 @@ class Channels(wiring.Component):
         m.d.comb += [last_unit.eq(slots), referee.shape.last_lane.eq(0)]
         m.d.comb += [place.lane.eq(0), place.slot.eq(self.destination.unit)]
 
-        left, row = Signal.like(head_start), Signal.like(rows.payload)
+        left, row = Signal.like(head_start), Signal.like(rows.payload, name="row")
         with m.If(rows.valid & rows.ready):
             m.d.sync += [left.eq(head_start), row.eq(rows.payload)]
         with m.Elif(left != 0):

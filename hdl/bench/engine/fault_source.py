@@ -76,11 +76,11 @@ class FaultSource(wiring.Component):
         """A site's draws count down, so that bit errors shift in from the top pair on."""
         by_bits = self._follows(Pattern.DRAWN_BITS)
         first_draw = Mux(by_bits, (self._geometry.bits - 1) // 2, 0)
-        site, draw = Signal.like(self.walk.fault.target), Signal(DRAW_BITS)
+        site, draw = Signal.like(self.walk.fault.target), Signal(DRAW_BITS, name="draw")
         last_site = self.shape.last_site
         for _ in range(1, self._geometry.protection.channels):
             last_site = registered(m, last_site + self.shape.last_site + 1, "last_of_all")
-        keyed, words = Signal(32), counters.payload
+        keyed, words = Signal(32, name="keyed"), counters.payload
         m.d.comb += [words.first.eq(keyed), words.second.eq(Cat(draw, site))]
         m.d.comb += words.tag.eq(draw == 0)
         with m.If(self.load.start):

@@ -35,7 +35,7 @@ class Generator(wiring.Component):
             m.d.comb += [counters.ready.eq(1), random.valid.eq(valid), random.payload.eq(words)]
             return m
 
-        entering, words, number = Signal(), Signal(WORDS), Signal(range(STAGES))
+        entering, words, number = Signal(), Signal(WORDS), Signal(range(STAGES), name="number")
         valid, result, passed = self._stage(m, "ring", entering, words, number)
         again = valid & (passed != STAGES - 1)
         m.d.comb += [

@@ -46,12 +46,12 @@ class BlockQueue(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, host, own = Module(), self.host, HOST.create()
-        block, count = Signal(range(QUEUED_BLOCKS)), Signal(range(QUEUED_BLOCKS + 1))
+        block, count = Signal(range(QUEUED_BLOCKS)), Signal(range(QUEUED_BLOCKS + 1), name="count")
         lengths = block_memory(m, "lengths", self._geometry.count_bits, QUEUED_BLOCKS)
         write(m, lengths, writes(host, LENGTHS), host.address, host.write_data)
         length = read(m, lengths, block)
 
-        phase, word = Signal(range(_WORD_CYCLES)), Signal(range(RESULTS.stride))
+        phase, word = Signal(range(_WORD_CYCLES)), Signal(range(RESULTS.stride), name="word")
         output, speaks = Signal.like(self.shape.last_output), Signal()
         tallies = block_memory(m, "tallies", DATA_BITS, tally_words(self._geometry))
         write(m, tallies, phase == READ_LATENCY, Cat(block, word, output), self.result)

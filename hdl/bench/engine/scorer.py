@@ -41,7 +41,11 @@ class Scorer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        geometry, output, session = self._geometry, self.output, Signal(SESSION_BITS)
+        geometry, output, session = (
+            self._geometry,
+            self.output,
+            Signal(SESSION_BITS, name="session"),
+        )
         bind_writes(m, self.host, {Control.session: session})
         square_cycle = _SIZE_CYCLE + geometry.output_spacing - 1 + MULTIPLY_CYCLES + 1
         steps = self._steps(m, square_cycle + 1)
@@ -71,7 +75,7 @@ class Scorer(wiring.Component):
 
     def _steps(self, m: Module, cycles: int) -> list[Any]:
         """What is known of the word in each cycle. `fresh` marks a block's first inference."""
-        output, fresh = self.output, Signal()
+        output, fresh = self.output, Signal(name="fresh")
         flags = dict.fromkeys(("valid", "first", "last", "ends_trial", "fresh"), 1)
         step = Signal(data.StructLayout({**flags, "index": output.index.shape()}))
         m.d.comb += [
@@ -156,7 +160,7 @@ class Scorer(wiring.Component):
     ) -> tuple[Value, Value]:
         """Whether the class is right, and whether it changed, one cycle after the last word."""
         step = steps[2]
-        right, changed, classifier = Signal(), Signal(), Signal()
+        right, changed, classifier = Signal(), Signal(), Signal(name="classifier")
         bind_writes(m, self.host, {Control.classifier: classifier})
         with m.If(step.valid & step.first):
             # A lone output picks its class by its sign. Otherwise the first leads so far.
@@ -164,7 +168,7 @@ class Scorer(wiring.Component):
             m.d.sync += right.eq(Mux(lone, (word > 0) == (target > 0), target > 0))
             m.d.sync += changed.eq(lone & ((word > 0) != (sound > 0)))
         if self._geometry.outputs > 1:
-            leads, sound_leads = Signal(), Signal()
+            leads, sound_leads = Signal(), Signal(name="sound_leads")
             for name, value, flag in (("best", word, leads), ("sound_best", sound, sound_leads)):
                 best = Signal.like(value, name=name)
                 m.d.comb += flag.eq(value > best)
@@ -186,7 +190,7 @@ class Scorer(wiring.Component):
         steps: list[Any],
     ) -> dict[Results, Value]:
         right, class_changed = verdicts
-        step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal()
+        step, moved, critical = steps[_SIZE_CYCLE], Signal(), Signal(name="critical")
         m.submodules.tolerances = tolerances = RegisterFile(len(deviation), self._geometry.outputs)
         m.d.comb += tolerances.address.eq(Mux(self.block.running, step.index, self.host.address))
         m.d.comb += tolerances.update(writes(self.host, TOLERANCES), self.host.write_data)

@@ -31,7 +31,7 @@ class Engine(wiring.Component):
         host, load, block, rows = self.host, self.load, self.block, self.feed.rows
         # A bank is claimed from the start of its load until its trial's last output has left, and
         # waiting from the end of its load until the datapath has taken its last row.
-        claimed, waiting = Signal(2), Signal(2)
+        claimed, waiting = Signal(2), Signal(2, name="waiting")
         remaining = Signal(self._geometry.count_bits)
         wants_load, loading, runs, run_bank = Signal(), Signal(), Signal(), Signal()
         working = wants_load | loading | claimed.any()

@@ -104,7 +104,7 @@ class Loader(wiring.Component):
         return ~below(register, first) & ~below(last, register)
 
     def _answer_reads(self, m: Module, port: LitePort, register: Value) -> None:
-        status, now = Signal(STATUS), self.now.progress
+        status, now = Signal(STATUS, name="now"), self.now.progress
         m.d.comb += [status.whole.eq(now.whole), status.busy.eq(now.busy)]
         m.d.comb += [status.alarm.eq(self.alarm), status.failed.eq(self.failed)]
         m.d.comb += status.occupied.eq(self.rows.occupied)
