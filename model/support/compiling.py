@@ -5,6 +5,9 @@ from contextlib import suppress
 from pickle import UnpicklingError
 from typing import Any, cast
 
+# Numba imports a part of this at a first call. If another thread is then importing the whole, the
+# two deadlock.
+import scipy.linalg  # noqa: F401
 from numba import njit
 
 from rbfhil.model.support.files import provide_user_cache
