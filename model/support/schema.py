@@ -39,7 +39,9 @@ def sealed_json(document: Schema) -> str:
 
 
 def _seal(contents: dict[str, Any]) -> str:
-    return digest(json.dumps({k: v for k, v in contents.items() if k != "seal"}, sort_keys=True))
+    """Spacing, the order of the keys and whether 1 is written 1.0 do not count."""
+    text = json.dumps({key: value for key, value in contents.items() if key != "seal"})
+    return digest(json.dumps(json.loads(text, parse_int=float), sort_keys=True))
 
 
 def parse_json[SchemaT: Schema](

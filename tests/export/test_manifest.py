@@ -109,7 +109,9 @@ def test_other_line_endings_and_layout_are_no_edit(here):
     digest, verilog = sha256(here), here / "core/rbf_core.v"
     verilog.write_bytes(verilog.read_bytes().replace(b"\n", b"\r\n"))
     manifest = here / "core/rbf_core_manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()), sort_keys=True))
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text(), parse_int=float), sort_keys=True)
+    )
     assert rbfhil.load_core("core").digest == digest
 
 
