@@ -6,8 +6,8 @@ Run `python bench/cross_sections.py`. It takes a few minutes.
 import click
 
 from rbfhil import Campaign, assess, harden
-from rbfhil.assessment.wording import interval, rough
 from rbfhil.cli.output import print_table
+from rbfhil.model.support.notation import rough, span
 from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 
 #: Each takes five cycles a row: the method, the redundancy and the lanes.
@@ -31,7 +31,7 @@ def main(injections):
             campaign = Campaign(network, *sine_test_set(), lanes=lanes)
             found = assess(campaign, family, injections=injections)
             sections = [each.cross_section for each in found.classes.values()]
-            cells = (f"{rough(each.value)} ({interval(each)})" for each in sections)
+            cells = (f"{rough(each.value)} ({span(each.interval, rough)})" for each in sections)
             table.append((name, found.cycles_per_row, *found.resources[:2], *cells))
         print_table(("design", "cycles", "LUTs", "flip-flops", *found.classes), table, family)
 

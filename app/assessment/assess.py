@@ -20,7 +20,7 @@ from rbfhil.assessment.subject import DEFAULT_SECONDS, Subject
 from rbfhil.assessment.underway import Underway
 from rbfhil.boards.board import Part
 from rbfhil.export.core import Core
-from rbfhil.export.manifest import core_files, load_core
+from rbfhil.export.manifest import exported_beside, load_core
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
@@ -115,7 +115,7 @@ def assess_core(
     kinds = checked_classes(faults)
     injections = None if injections is None else whole_number("injections", injections, 1)
     jobs = local_cores() if jobs is None else whole_number("jobs", jobs, 1)
-    read = () if isinstance(core, Core) else core_files(core)
+    read = () if isinstance(core, Core) else exported_beside(core)
     refuse_overwriting([csv, checkpoint, checkpoint and f"{checkpoint}.part"], read)
     core = core if isinstance(core, Core) else load_core(core)
     duty = Duty(core, core.network.input_rows(x), seed, tolerance).on(family, board)

@@ -8,6 +8,7 @@ from rbfhil.boards.families.family import flow_of
 from rbfhil.boards.fitting.core import MisfitError, surely_needed
 from rbfhil.boards.fitting.room import room, shortages
 from rbfhil.export.core import Core, CoreRecord
+from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.sim.gates.circuit import lower
@@ -37,21 +38,29 @@ def family_for_a_verdict(core: Core, family: str | None) -> str:
 
 
 def no_verdict(reason: str, family: str) -> MisfitError:
-    larger = "" if family == FAMILIES[-1] else f", or {argument(family=FAMILIES[-1])}"
-    return MisfitError(
-        f"{reason} So it can have no verdict. Try fewer {argument('lanes')}{larger}."
+    larger = (
+        "" if family == FAMILIES[-1] else f", or assess it with {argument(family=FAMILIES[-1])}"
     )
+    return MisfitError(f"{reason} So it can have no verdict. Make it with fewer lanes{larger}.")
 
 
 def misfit(core: Core, family: str, netlist: Netlist | None = None) -> str | None:
     """Why no part of `family` holds `core`, or None if one does."""
     if core.fit is not None:
         return None
+    if reason := sure_misfit(core.spec, family):
+        return reason
+    needs = _needs(netlist or netlist_of(core.verilog, core.module, family))
+    return _reason(family, shortages(needs, room(largest_board(family))))
+
+
+def sure_misfit(spec: CoreSpec, family: str) -> str | None:
+    """The same as far as it can be told without synthesis."""
     part = largest_board(family)
-    lacking = shortages(surely_needed(core.spec, part), part.resources)
-    if not lacking:
-        netlist = netlist or netlist_of(core.verilog, core.module, family)
-        lacking = shortages(_needs(netlist), room(part))
+    return _reason(family, shortages(surely_needed(spec, part), part.resources))
+
+
+def _reason(family: str, lacking: str) -> str | None:
     reason = f"The core fits no {family} part: even on the largest it needs {lacking}."
     return reason if lacking else None
 

@@ -100,7 +100,9 @@ class ClassFigures(Outcomes):
 
         def section(count: int, most: int) -> Estimate:
             found = _share(count, sums.injected, population, sampled_rows).times(len(sites))
-            return Estimate.between(found.value, found.low, max(found.value, min(found.high, most)))
+            return Estimate.between(
+                found.value, found.low, max(found.value, min(found.high, float(most)))
+            )
 
         def outcomes(own_sites: int, row: Any) -> Outcomes:
             counts = dict(zip(COUNTS, row.tolist(), strict=True))

@@ -21,6 +21,7 @@ class _Figures(Schema):
     all_rows: int
     seed: int
     tolerance: float | tuple[float, ...] | None = None
+    tolerance_is_a_limit: bool
     classes: dict[str, ClassFigures]
 
 

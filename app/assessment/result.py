@@ -30,6 +30,8 @@ class Assessment:
         classes: For each class of fault, its `sites`, `injected`, `counts`, `cross_section`,
             `parts` and `worst_sites`.
         campaign: The network, its data and the settings, if `assess` took them from a campaign.
+        tolerance_is_a_limit: Whether `tolerance` only followed a requirement's `max_error`. It then
+            has no say in a verdict on another requirement.
     """
 
     core: CoreRecord
@@ -42,6 +44,7 @@ class Assessment:
     tolerance: float | tuple[float, ...] | None
     classes: dict[str, ClassFigures]
     campaign: Campaign | None = None
+    tolerance_is_a_limit: bool = False
 
     @property
     def network(self) -> Network:

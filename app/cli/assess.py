@@ -1,5 +1,6 @@
 """`rbfhil assess`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.files import check_writable, refuse_overwriting
 
 
 def _fault(context: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -173,13 +174,17 @@ def _run(
     checked_classes(work["faults"])
     core, checkpoint = campaign_options.exported_core(source_path), _checkpoint(checkpoint, csv)
     written = csv, save, checkpoint, checkpoint and f"{checkpoint}.part", waves
-    refuse_overwriting(written, [*campaign_options.files_of(source_path, core), data_path])
+    read = *campaign_options.files_of(source_path, core), data_path, of_the_core["board"]
+    refuse_overwriting(written, read)
+    if save is not None:
+        check_writable(save)
     campaign = campaign_options.load_campaign(
         core or source_path, data_path, reading, "none", **settings
     )
     if asked.requirement is not None:
         check_core(asked.requirement, campaign, asked.has_upset_rate)
     duty = as_begun(Duty.of(campaign, core, family, **of_the_core), checkpoint)
+    stated = duty.tolerance
     if asked.requirement is not None:
         duty, family = asked.requirement.applied_to(duty), family_for_a_verdict(duty.core, family)
     clock_for(duty.core, family or default_family(duty.core), asked.clock_mhz)
@@ -191,6 +196,7 @@ def _run(
     with progress_bar("Injecting") as progress:
         work |= {"csv": csv, "checkpoint": checkpoint, "progress": progress}
         result = rbfhil.assess_core(duty.core, duty.x, family=family, **rows, **size, **work)
+    result = replace(result, tolerance_is_a_limit=duty.tolerance != stated)
     if save is not None:
         rbfhil.save_assessment(result, save)
     return result

@@ -17,7 +17,7 @@ from rbfhil.cli.options import (
     together,
 )
 from rbfhil.data import ReadOptions
-from rbfhil.export import MANIFEST_SUFFIX
+from rbfhil.export import MANIFEST_FORMAT, MANIFEST_SUFFIX
 from rbfhil.model.faults.kinds import BIT_FAULTS, KINDS
 from rbfhil.model.faults.protection import PROTECTIONS
 from rbfhil.model.support.errors import InputError
@@ -151,7 +151,8 @@ fault_options = together(
 
 def exported_core(path: Path) -> rbfhil.Core | None:
     """The core that a `source_argument` names, if it names one. It settles some options."""
-    if not (path.is_dir() or path.name.endswith(MANIFEST_SUFFIX)):
+    is_named_so = path.name.endswith(MANIFEST_SUFFIX)  # as a network's file might be
+    if not (path.is_dir() or (is_named_so and MANIFEST_FORMAT.encode() in path.read_bytes())):
         return None
     core = rbfhil.load_core(path)
     refuse_given([*core.settings, *core.spec.options], f"the core in {path} settles it")
@@ -159,12 +160,12 @@ def exported_core(path: Path) -> rbfhil.Core | None:
 
 
 def files_of(path: Path, core: rbfhil.Core | None) -> tuple[Path, ...]:
-    """What a command reads of its `source_argument`."""
+    """What a command must not overwrite, given its `source_argument`."""
     if core is None:
         return (path,)
-    from rbfhil.export.manifest import core_files
+    from rbfhil.export.manifest import exported_beside
 
-    return core_files(path)
+    return exported_beside(path)
 
 
 def load_campaign(

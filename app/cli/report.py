@@ -84,6 +84,7 @@ def command(
         data_path,
         settings["repair"],
         before_path,
+        board,
         build and build / SUMMARY_FILE,
     )
     refuse_overwriting([output, on.waves], inputs)

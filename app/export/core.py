@@ -91,7 +91,13 @@ class Core(CoreRecord):
         part = load_part(board)
         if self.fit is not None and dict(self.fit.part) == dict(part):
             return self
-        check_room(self.spec, part)
+        try:
+            check_room(self.spec, part)
+            return self._routed(part)
+        except MisfitError as error:
+            raise MisfitError(f"{error} To change its options, export the core again.") from None
+
+    def _routed(self, part: Part) -> Core:
         fit = fit_core(self.spec, self.verilog, self.module, part)
         routers = {name: version(name) for name in flow_of(part).distributions}
         return replace(self, fit=fit, tools=self.tools | routers)
@@ -132,7 +138,7 @@ def make_core(
     while True:
         try:
             check_room(spec, part)
-            return generated(spec).on(part)
+            return generated(spec)._routed(part)
         except MisfitError:
             if options.get("lanes") is not None or spec.geometry.lanes == 1:
                 raise

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from rbfhil.boards.board import Part
 from rbfhil.boards.fitting.core import Fit
 from rbfhil.export.core import DEFAULT_NAME, check_name, make_core
-from rbfhil.export.documents import LOADING_SUFFIXES, MARK, SUFFIXES, document
-from rbfhil.export.manifest import manifest_text
+from rbfhil.export.documents import LOADING_SUFFIXES, SUFFIXES, document
+from rbfhil.export.manifest import is_exported, manifest_text
 from rbfhil.export.rows import rounding_errors
 from rbfhil.export.vectors import make_vectors
 from rbfhil.model.network import Network
@@ -128,7 +128,7 @@ def export_core(
     with ExitStack() as stack:
         for role, path in paths.items():
             stack.enter_context(replacing(path)).write_text(texts[role], "utf-8", newline="\n")
-        for path in filter(_is_exported, unwanted):  # they would pass for this core's
+        for path in filter(is_exported, unwanted):  # they would pass for this core's
             path.unlink()
     return ExportedCore(
         name,
@@ -147,15 +147,8 @@ def export_core(
     )
 
 
-def _is_exported(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK.encode() in file.read(200)
-
-
 def _refuse_foreign(path: Path) -> None:
-    if path.exists() and not _is_exported(path):
+    if path.exists() and not is_exported(path):
         raise InputError(
             f"{path} is in the way, and is not from an earlier export. "
             f"Move it, or choose another folder or {argument('name')}."

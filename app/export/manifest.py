@@ -6,7 +6,7 @@ from typing import Literal, Self
 from rbfhil.boards.fitting.core import Fit
 from rbfhil.export import MANIFEST_SUFFIX
 from rbfhil.export.core import Core, CoreRecord, check_name, verilog_digest
-from rbfhil.export.documents import SUFFIXES, mark
+from rbfhil.export.documents import MARK, SUFFIXES, mark
 from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.model.network import Network
 from rbfhil.model.network.file import NetworkDocument
@@ -76,6 +76,19 @@ def core_files(path: StrPath) -> tuple[Path, Path]:
         names = ", ".join(map(str, found))
         raise InputError(f"{path} holds {len(found)} cores. Name one by its manifest: {names}.")
     return found[0], found[0].with_name(found[0].name.removesuffix(suffix) + SUFFIXES["verilog"])
+
+
+def is_exported(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK.encode() in file.read(200)
+
+
+def exported_beside(path: StrPath) -> tuple[Path, ...]:
+    """The files of the core at `path`, and those of any other in its folder."""
+    manifest, verilog = core_files(path)
+    return manifest, verilog, *filter(is_exported, manifest.parent.iterdir())
 
 
 def load_core(path: StrPath) -> Core:

@@ -5,15 +5,23 @@ from typing import Self
 
 from rbfhil.assessment.assess import assess_core
 from rbfhil.assessment.duty import Duty, checked_part
-from rbfhil.assessment.family import clock_for, default_family, family_for_a_verdict
+from rbfhil.assessment.family import (
+    clock_for,
+    default_family,
+    family_for_a_verdict,
+    no_verdict,
+    sure_misfit,
+)
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.subject import DEFAULT_SECONDS
 from rbfhil.boards.board import Part
 from rbfhil.export.core import Core, core_of
+from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.network.schedule import cycles_per_inference
 from rbfhil.model.support.arguments import whole_number
 from rbfhil.model.support.files import StrPath
+from rbfhil.sim.gates.netlist import FAMILIES
 
 #: As a family: the one that `assess` would take.
 AUTOMATIC = "auto"
@@ -54,6 +62,15 @@ class WholeCore:
         if self.board is not None:
             core = core_of(campaign, self.board) if core is None else core.on(self.board)
             campaign = replace(campaign, lanes=campaign.lanes or core.spec.geometry.lanes)
+        if self.is_judged and (core or self.family):  # even if it is too large to assess
+            spec = (
+                core.spec
+                if core
+                else core_spec(campaign.quantised, campaign.lanes, protect=campaign.protect)
+            )
+            family = self._family or FAMILIES[-1]
+            if not (core and core.fit) and (reason := sure_misfit(spec, family)):
+                raise no_verdict(reason, family)
         return campaign, replace(self, core=core)
 
     def is_assessed(self, campaign: Campaign) -> bool:

@@ -1,6 +1,7 @@
 """Judging an assessment of the whole core. Only failures that the core does not announce count."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 
 from rbfhil.assessment.failure_rate import UPSET_CLASSES, FailureRate
@@ -74,12 +75,15 @@ def judge_core(
 
 def _as_far_as_shown(finding: Finding, assessment: Assessment, requirement: Requirement) -> Finding:
     """`finding`, with each end open that the assessment has not earned."""
-    wanted = requirement.applied_to(assessment)
-    if finding.limits in ("max_critical", "max_fit") and wanted is not assessment:
+    stated = replace(assessment, tolerance=None) if assessment.tolerance_is_a_limit else assessment
+    wanted = requirement.applied_to(stated)
+    if finding.limits in ("max_critical", "max_fit"):
         remedy = (
-            "The faults were graded by the default tolerance. Assess again with the limit on the "
-            f"error: {argument(tolerance=wanted.tolerance)}."
+            "The faults were graded by another tolerance than this requirement's. Assess again "
+            f"with {argument(tolerance=tuple(tolerances_of(wanted).tolist()))}."
         )
+        if wanted.tolerance is None:
+            remedy = "The faults were graded by another requirement's limit. Assess again."
         if (tolerances_of(wanted) > tolerances_of(assessment)).any():
             finding = finding.between(0.0, finding.high).decided_by(remedy)
         if (tolerances_of(wanted) < tolerances_of(assessment)).any():

@@ -68,7 +68,7 @@ class Requirement:
         if given == ["max_flagged"] and not protection.announces:
             raise InputError(
                 f"A plain core flags nothing, so {argument('max_flagged')} alone would say nothing "
-                f"of its faults. Add another limit, or {argument('protect')}."
+                f"of its faults. Add another limit, or make a core with {argument('protect')}."
             )
 
     def applied_to[Judged: Tolerant](self, campaign: Judged) -> Judged:

@@ -19,6 +19,8 @@ from rbfhil.model.support.schema import Schema
 
 #: The estimates of cells and RAMs are within this factor of what synthesis gives.
 _ESTIMATE_FACTOR = 2
+#: The family to move up to. Every command takes its parts.
+_ROOMIEST = "ecp5"
 
 
 class MisfitError(InputError):
@@ -110,7 +112,7 @@ def _remedies(spec: CoreSpec, part: Part) -> Iterator[str]:
     others = [
         name
         for name, board in boards.items()
-        if family_of(board).flow and name != part.name and fits(spec, board)
+        if board.family in (part.family, _ROOMIEST) and name != part.name and fits(spec, board)
     ]
     if others:
         yield f"{argument('board')} {', '.join(others)}"

@@ -46,6 +46,12 @@ def write_text(path: StrPath, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def check_writable(path: StrPath) -> None:
+    """Raise now the `OSError` that writing `path` would raise after long work."""
+    (folder := Path(path).resolve().parent).mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+
+
 def refuse_overwriting(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
     """Raise if an output is one of the inputs or another output, under whatever name."""
     taken = [Path(path).resolve() for path in inputs if path is not None]
@@ -88,8 +94,7 @@ def provide_user_cache() -> None:
 
 def _is_writable(folder: Path) -> bool:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        check_writable(folder / "any")
     except OSError:
         return False
     return True

@@ -50,6 +50,7 @@ class _Search:
     limits: Floats
     seen: Ints
     unseen: Ints
+    seed: int
 
     def errors(self, network: Network, rows: Ints | slice) -> Floats:
         """In words and as multiples of the limits; infinite if the words cannot carry it."""
@@ -72,6 +73,16 @@ class _Search:
         descents.append(descend(fresh, rows, np.full_like(ridges, FIRST_RIDGE), limits, MOST_STEPS))
         best = min(descents, key=lambda each: each.cost)
         return _Trial(self, self.task.fitted(best.layer, self.rows, best.ridges), best)
+
+    def by_default(self, units: int | None) -> _Trial:
+        data = replace(self.task.data, x=self.task.data.x[self.seen], y=self.task.data.y[self.seen])
+        random = random_generator(self.seed)
+        return _Trial(self, best_network(data, units, self.task.bits, random, no_progress), None)
+
+    @cached_property
+    def unlimited(self) -> _Trial:
+        """What the default training makes of the rows, with as many units as it likes."""
+        return self.by_default(None)
 
     def holds_on_all_rows(self, network: Network) -> bool:
         return bool(np.abs(self.errors(network, slice(None))).max() <= 1)
@@ -96,6 +107,11 @@ class _Trial:
     def unseen(self) -> Floats:
         return self.search.errors(self.network, self.search.unseen)
 
+    @property
+    def error(self) -> float:
+        """The geometric mean of the outputs' RMS errors on held-out rows."""
+        return float(np.exp(np.log(_rms(self.unseen) + 1e-300).mean()))
+
     @cached_property
     def worst(self) -> Floats:
         return np.asarray(np.abs(np.vstack([self.seen, self.unseen])).max(axis=0))
@@ -111,7 +127,7 @@ def network_within(
             f"{argument('within')} is judged on held-out rows, which takes at least {FEWEST_ROWS}."
         )
     task, _ = task_for(data, bits, random)
-    search, trials = _Search(task, limits, *split), []
+    search, trials = _Search(task, limits, *split, seed), []
     for trial in _trials(search, most_units, random):
         trials.append(trial)
         progress(len(trials), len(trials) + _FEW_MORE)  # how many remain is not known
@@ -125,10 +141,18 @@ def network_within(
 
 def _trials(search: _Search, most: int | None, random: np.random.Generator) -> Iterator[_Trial]:
     """Networks of growing size, for as long as they gain. Last comes the default training's."""
-    task, rows = search.task, search.rows
+    rows = search.rows
     layer, ridges = empty_layer(rows), np.full(len(search.limits), FIRST_RIDGE)
     least, at_size = np.inf, 0
-    while len(layer) < min(most or SIZES[-1], SIZES[-1], 2 * at_size + _FEW_MORE):
+
+    def may_gain() -> bool:
+        """A target with many waves gains nothing from few units, and much from enough."""
+        if len(layer) < 2 * at_size + _FEW_MORE:
+            return True
+        default = search.unlimited
+        return len(layer) < default.network.units and _OVERFIT * default.error < least
+
+    while len(layer) < min(most or SIZES[-1], SIZES[-1]) and may_gain():
         size = min(len(layer) + 1 + len(layer) // 16, most or SIZES[-1])
         if (some := rows_for(size, rows, random)) is None or parameters(size, rows) > len(rows):
             break
@@ -137,14 +161,11 @@ def _trials(search: _Search, most: int | None, random: np.random.Generator) -> I
         yield (trial := search.trial(starts, some, ridges, random))
         assert trial.descent is not None
         layer, ridges = trial.descent.layer, trial.descent.ridges
-        if _GAIN * (error := np.exp(np.log(_rms(trial.unseen) + 1e-300).mean())) < least:
-            least, at_size = error, size
+        if _GAIN * trial.error < least:
+            least, at_size = trial.error, size
 
-    data = replace(task.data, x=task.data.x[search.seen], y=task.data.y[search.seen])
-    network = best_network(data, None, task.bits, random, no_progress)
-    if most is not None and network.units > most:
-        network = best_network(data, most, task.bits, random, no_progress)
-    yield _Trial(search, network, None)
+    is_allowed = most is None or search.unlimited.network.units <= most
+    yield search.unlimited if is_allowed else search.by_default(most)
 
 
 def _shrinking(trial: _Trial, random: np.random.Generator) -> Iterator[_Trial]:
@@ -215,7 +236,8 @@ def _obstacle(trials: list[_Trial], output: int, most_units: int | None) -> tupl
     halved = [rms(each) for each in trials if each.network.units <= units / 2]
     largest = max(each.network.units for each in trials)
     is_falling = units >= largest / _OVERFIT and min(halved, default=np.inf) > _OVERFIT * rms(best)
-    if is_falling and largest == most_units:
+    more_would_help = _OVERFIT * rms(search.unlimited) < rms(best)
+    if largest == most_units and (is_falling or more_would_help):
         return "units", f"The units limit it. Raise {argument('units')}, or leave it out."
     if is_falling or rms(best) > _OVERFIT * seen:
         return "rows", (

@@ -43,7 +43,7 @@ def here(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "need", "remedy"),
     [
-        ("--lanes 3", "3 lane(s) it needs at least 9 DSPs", "--lanes 2; or --board tang-nano-9k"),
+        ("--lanes 3", "3 lane(s) it needs at least 9 DSPs", "--lanes 2; or --board ulx3s-12f"),
         ("--protect correct --lanes 2", "at least 15 DSPs", "--protect detect --lanes 1; or"),
         ("--protect correct", "1 lane(s) it needs at least 9 DSPs", "ulx3s-25f"),
     ],
@@ -166,3 +166,22 @@ def test_lanes_are_dropped_until_the_cells_suffice(here):
     assert_refused(command(*export, "--lanes", 2), f"needs {cells:,} logic cells where there is")
     assert json.loads(command(*export, "--json").stdout)["lanes"] == 1
     assert "`small` |" not in (here / "core/rbf_core.md").read_text()
+
+
+def test_a_folder_that_does_not_fit_is_to_be_exported_again():
+    rbfhil.export_core(NETWORK, "core", rows=1)
+    refused = command("assess", "core", "rows.csv", "--board", "icebreaker")
+    assert_refused(refused, "--lanes 2", "export the core again")
+
+
+def test_a_report_gives_no_verdict_on_a_core_too_large_to_assess_or_to_fit():
+    random_case(0, inputs=1, outputs=1, groups=60, rows=1, most_copies=1)[0].save("large.json")
+    report = "report", "large.json", "rows.csv", "-o", "page.html", "--max-error", 1e9
+    assert_refused(command(*report, "--lanes", 60, "--max-rounding", 9), "180 DSPs", "no verdict")
+
+
+def test_a_board_file_is_not_overwritten(here):
+    (here / "part.toml").write_text(PART.format(cells=5280))
+    for name in ("assess", "report"):
+        files = "net.json", "rows.csv", "--board", "part.toml", "-o", "part.toml"
+        assert_refused(command(name, *files), "overwrite")

@@ -124,7 +124,7 @@ def test_a_folder_must_hold_one_whole_core(here):
     assert_refused(command("assess", "core/second_manifest.json", "rows.csv"), "is missing")
 
 
-@pytest.mark.parametrize("name", ["rbf_core.v", "rbf_core_manifest.json"])
+@pytest.mark.parametrize("name", ["rbf_core.v", "rbf_core_manifest.json", "rbf_core.md"])
 def test_no_command_overwrites_the_core(here, name):
     assert_refused(command("assess", "core", "rows.csv", "--save", f"core/{name}"), "overwrite")
 
@@ -149,3 +149,26 @@ def test_a_saved_assessment_is_judged_again_without_running(here, monkeypatch):
 def test_a_core_with_fault_registers_is_assessed_with_them_idle(here):
     rbfhil.export_core(NETWORK, "core", fault_registers=True, lanes=1, bits=10, max_rounding=9)
     assert rbfhil.assess_core("core", X, injections=300).classes["lut"].counts["critical"]
+
+
+@pytest.mark.parametrize("later", [[], ["--max-error", 1e-4]])
+def test_a_limit_that_graded_a_saved_assessment_does_not_pass_a_later_one(here, later):
+    command("assess", "core", "rows.csv", *QUICK, "--max-error", 1e3, "--save", "saved.json")
+
+    def answers(*limits):
+        printed = command("assess", "saved.json", "--max-critical", "30%", *limits, "--json").stdout
+        findings = json.loads(printed)["verdict"]["findings"]
+        return {each["answer"] for each in findings if "silently" in each["figure"]}
+
+    assert answers("--max-error", 1e3) == {"met"}
+    assert answers(*later) == {"undecided"}
+
+
+def test_a_network_file_may_be_named_like_a_manifest(here):
+    shutil.copy("net.json", "my_manifest.json")
+    assert command("campaign", "my_manifest.json", "rows.csv", "--trials", 1).exit_code == 0
+
+
+def test_a_place_that_cannot_be_saved_to_is_refused_before_the_work(here, monkeypatch):
+    monkeypatch.setattr("rbfhil.assessment.assess.Subject", None)
+    assert_refused(command("assess", "core", "rows.csv", "--save", "rows.csv/a.json"), "rows.csv")

@@ -233,3 +233,13 @@ def test_an_export_says_what_its_words_add(precise, bits, tmp_path):
     added = np.sqrt(((predict(precise, BETWEEN, bits=bits) - precise.predict(BETWEEN)) ** 2).mean())
     assert core.rounding_errors == pytest.approx([added], rel=0.3)
     assert f"| {core.rounding_errors[0]:.2g} |" in core.data_sheet.read_text()
+
+
+def test_within_keeps_growing_through_many_waves_and_blames_a_cap_on_the_units():
+    x = np.linspace(0, 6, 400)
+    y = np.sin(12 * x)
+    assert train(x, y, within=0.05).units <= 26  # it has 23 crests and troughs
+    for most in (2, 8):
+        with pytest.raises(AccuracyError) as shortfall:
+            train(x, y, most, within=0.05)
+        assert shortfall.value.limited_by == "units"
