@@ -36,7 +36,8 @@ from rbfhil.sim.gates.sites import CLASSES
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_INJECTIONS = 2 * MOST_FAULTY
+#: Where even these would take so many times the seconds allowed, a class gets a single batch.
+_FEWEST_INJECTIONS, _MOST_OVERRUN = 2 * MOST_FAULTY, 4
 #: Ctrl-C waits for the pieces under way. A piece of a few batches wastes little on its last.
 _PIECE_SECONDS, _PIECE_BATCHES = 1.5, (2, 64)
 
@@ -151,9 +152,11 @@ def assess_core(
 def _counts(subject: Subject, kinds: list[str], most: int | None, seconds: float) -> dict[str, int]:
     """`most` of each class, or what fits `seconds`. A class with no more is tried in full."""
     fitting = float(f"{seconds / len(kinds) / subject.injection_seconds:.1g}")
-    fitting = max(_FEWEST_INJECTIONS, fitting)
+    fewest_seconds = _FEWEST_INJECTIONS * len(kinds) * subject.injection_seconds
     # Most upsets soon die out, so twice as many take no longer.
-    wanted = {kind: most or int(fitting) * (1 if CLASSES[kind].permanent else 2) for kind in kinds}
+    usual = {k: int(max(_FEWEST_INJECTIONS, fitting)) * (2 - CLASSES[k].permanent) for k in kinds}
+    is_slow = fewest_seconds > _MOST_OVERRUN * seconds
+    wanted = {kind: most or (MOST_FAULTY if is_slow else usual[kind]) for kind in kinds}
     return {kind: min(count, subject.job.population(kind)) for kind, count in wanted.items()}
 
 

@@ -39,8 +39,10 @@ def totals(
 
 def hidden_words(stored: ByRole, stuck: Ints, fmt: Format, z: Ints) -> Ints:
     """The units' outputs, shaped (..., rows, units), after any leading axes of `stored`."""
-    centers = np.moveaxis(stored.centers, -1, 0)[..., None, :]
-    distance = sum((row[:, None] - center) ** 2 for row, center in zip(z.T, centers, strict=True))
+    centers = stored.centers.astype(np.int64)
+    # These products of words, and their sums, are exact in doubles.
+    overlap = ((1.0 * z) @ (1.0 * centers).mT).astype(np.int64)
+    distance = (z * z).sum(axis=1)[:, None] - 2 * overlap + (centers**2).sum(axis=-1)[..., None, :]
     gammas, stuck = stored.gammas[..., None, :], stuck[..., None, :]
     exponent = exponent_word(distance, *gamma_factors(gammas, fmt), fmt)
     hidden = hidden_word(exponent, fraction_power(exponent, power_table(fmt).take, fmt), fmt)
