@@ -31,7 +31,10 @@ def main(injections):
             campaign = Campaign(network, *sine_test_set(), lanes=lanes)
             found = assess(campaign, family, injections=injections)
             sections = [each.cross_section for each in found.classes.values()]
-            cells = (f"{rough(each.value)} ({span(each.interval, rough)})" for each in sections)
+            cells = (
+                f"{rough(each.value)} ({span(each.interval, rough) or 'exact'})"
+                for each in sections
+            )
             table.append((name, found.cycles_per_row, *found.resources[:2], *cells))
         print_table(("design", "cycles", "LUTs", "flip-flops", *found.classes), table, family)
 
