@@ -26,9 +26,8 @@ def default_family(core: Core) -> str:
 def family_for_a_verdict(core: Core, family: str | None) -> str:
     """`family`, or else the first that has a part for `core`. It is an error if none has."""
     reasons: list[str] = []
-    for each in (
-        FAMILIES if family is None and core.fit is None else [family or default_family(core)]
-    ):
+    is_settled = family is not None or core.fit is not None
+    for each in [family or default_family(core)] if is_settled else FAMILIES:
         if (reason := misfit(core, each)) is None:
             for earlier in reasons:
                 logger.info("%s So it is assessed for the %s family.", earlier, each)
@@ -38,9 +37,7 @@ def family_for_a_verdict(core: Core, family: str | None) -> str:
 
 
 def no_verdict(reason: str, family: str) -> MisfitError:
-    larger = (
-        "" if family == FAMILIES[-1] else f", or assess it with {argument(family=FAMILIES[-1])}"
-    )
+    larger = f", or assess it with {argument(family=FAMILIES[-1])}" * (family != FAMILIES[-1])
     return MisfitError(f"{reason} So it can have no verdict. Make it with fewer lanes{larger}.")
 
 

@@ -62,16 +62,16 @@ class WholeCore:
         if self.board is not None:
             core = core_of(campaign, self.board) if core is None else core.on(self.board)
             campaign = replace(campaign, lanes=campaign.lanes or core.spec.geometry.lanes)
-        if self.is_judged and (core or self.family):  # even if it is too large to assess
-            spec = (
-                core.spec
-                if core
-                else core_spec(campaign.quantised, campaign.lanes, protect=campaign.protect)
-            )
-            family = self._family or FAMILIES[-1]
-            if not (core and core.fit) and (reason := sure_misfit(spec, family)):
-                raise no_verdict(reason, family)
+        if self.is_judged and (core or self.family) and not (core and core.fit):
+            self._check_might_fit(campaign)
         return campaign, replace(self, core=core)
+
+    def _check_might_fit(self, campaign: Campaign) -> None:
+        """This holds for a core that is too large to assess, too."""
+        usual = core_spec(campaign.quantised, campaign.lanes, protect=campaign.protect)
+        family = self._family or FAMILIES[-1]
+        if reason := sure_misfit(self.core.spec if self.core else usual, family):
+            raise no_verdict(reason, family)
 
     def is_assessed(self, campaign: Campaign) -> bool:
         sites, lanes = campaign.sites, campaign.lanes_in_use

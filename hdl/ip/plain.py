@@ -52,6 +52,7 @@ class _RowBuffer(wiring.Component):
         m = Module()
         geometry, transfers, feed = self._design.geometry, self.transfers, self.feed
         places = self._design.row_places
+        # Naming these otherwise would change the netlist, on which saved checkpoints rest.
         filling, running = (
             Signal(range(places)),
             Signal(range(places), init=places - 1, name="running"),

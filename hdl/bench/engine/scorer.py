@@ -41,11 +41,8 @@ class Scorer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        geometry, output, session = (
-            self._geometry,
-            self.output,
-            Signal(SESSION_BITS, name="session"),
-        )
+        geometry, output = self._geometry, self.output
+        session = Signal(SESSION_BITS)
         bind_writes(m, self.host, {Control.session: session})
         square_cycle = _SIZE_CYCLE + geometry.output_spacing - 1 + MULTIPLY_CYCLES + 1
         steps = self._steps(m, square_cycle + 1)
