@@ -113,7 +113,7 @@ def test_verilator_finds_no_lint(tmp_path, protect, shape):
     core = small_core(tmp_path, protect, *shape)
     linted = run(["verilator", "--lint-only", "-Wall", core.verilog.name], tmp_path)
     assert linted.returncode == 0, linted.stdout
-    assert core.verilog.read_text().count("lint_off") == 3
+    assert core.verilog.read_text().count("lint_off") == 4
 
 
 @pytest.mark.slow

@@ -69,9 +69,11 @@ def test_an_upset_is_masked_or_announced(family, ready, loadable):
 @pytest.mark.parametrize("protect", ["detect", "correct"])
 def test_every_upset_of_an_idle_load_port_is_masked_or_announced(protect):
     job = small(protect, "ice40", True).job()
+    # Synthesis names some registers of the port's settings after the wires that they feed.
+    of_the_port = re.compile("loader|copier|healer|(beyond_before|shape):")
     for kind in UPSETS:
         known = job.circuit.sites[kind]
-        sites = [s for s in range(len(known)) if re.search("loader|copier|healer", known.name(s))]
+        sites = [s for s in range(len(known)) if of_the_port.search(known.name(s))]
         assert len(sites) > 300
         cycles = np.random.default_rng(0).choice(job.window, len(sites))
         grades = job.grade(Faults(kind, np.array(sites), cycles))
