@@ -1,6 +1,7 @@
 """A board, or only its FPGA, as a TOML file describes it."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -144,6 +145,7 @@ def load_part(board: Part | StrPath) -> Part:
     return validate(Part, _read(path), path, "board file")
 
 
+@cache
 def largest_board(family: str) -> Board:
     """Of the built-in boards of this family."""
     boards = (each for each in map(load_board, built_in_boards()) if each.family == family)

@@ -123,7 +123,8 @@ def assess_core(
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
         file = stack.enter_context(CheckpointFile(checkpoint, "assessment").held())
-        begun, duty = file.read(), as_begun(duty, checkpoint)
+        begun = file.read()
+        duty = as_begun(duty, begun)
         early = begun if begun and begun.is_early else None
         wanted = early_rows if early and rows is None else rows
         subject = Subject.of(duty, family, wanted, seconds)

@@ -5,17 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from rbfhil.assessment.duty import Duty
-from rbfhil.model.support.files import StrPath
-from rbfhil.running.checkpoint_file import CheckpointFile
+from rbfhil.running.checkpoint_format import Envelope
 
 
 def early_rows(row_cycles: int) -> int:
     return int(np.clip(6000 // row_cycles, 8, 100))
 
 
-def as_begun(duty: Duty, checkpoint: StrPath | None) -> Duty:
+def as_begun(duty: Duty, begun: Envelope | None) -> Duty:
     """`duty` with the tolerance of its checkpoint, where that was the early default."""
-    begun = CheckpointFile(checkpoint, "assessment").read()
     if not (begun and begun.is_early) or duty.tolerance is not None:
         return duty
     words, steps = begun.identity.get("tolerance", ()), duty.core.spec.quantised.output_steps

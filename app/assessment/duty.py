@@ -9,7 +9,6 @@ from rbfhil.boards.board import Part, load_part
 from rbfhil.export.core import Core, core_of
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.tolerance import checked_tolerance
-from rbfhil.model.faults.protection import Protection
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.sites import sites_of
 from rbfhil.model.support.arguments import argument, whole_number
@@ -66,15 +65,11 @@ class Duty:
             core = core.on(part)
         elif core.fit is not None and core.fit.part.family not in wanted:
             core = replace(core, fit=None)
-        return replace(self, core=core)
+        return self if core is self.core else replace(self, core=core)
 
     @property
     def network(self) -> Network:
         return self.core.network
-
-    @property
-    def protection(self) -> Protection:
-        return self.core.spec.protection
 
 
 def checked_part(family: str | None, board: Part | StrPath | None) -> Part | None:

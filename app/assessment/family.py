@@ -19,15 +19,22 @@ logger = logging.getLogger(__name__)
 DEFAULT_CLOCK_MHZ = 50.0
 
 
-def default_family(core: Core) -> str:
-    return FAMILIES[0] if core.fit is None else core.fit.part.family
+def family_or_default(core: Core, family: str | None) -> str:
+    return family or (FAMILIES[0] if core.fit is None else core.fit.part.family)
 
 
-def family_for_a_verdict(core: Core, family: str | None) -> str:
+def checked_family(core: Core, family: str | None, is_judged: bool, clock_mhz: float | None) -> str:
+    """The family to assess for. A verdict or a clock that would be refused later is refused now."""
+    family = (_family_for_a_verdict if is_judged else family_or_default)(core, family)
+    clock_for(core, family, clock_mhz)
+    return family
+
+
+def _family_for_a_verdict(core: Core, family: str | None) -> str:
     """`family`, or else the first that has a part for `core`. It is an error if none has."""
     reasons: list[str] = []
     is_settled = family is not None or core.fit is not None
-    for each in [family or default_family(core)] if is_settled else FAMILIES:
+    for each in [family_or_default(core, family)] if is_settled else FAMILIES:
         if (reason := misfit(core, each)) is None:
             for earlier in reasons:
                 logger.info("%s So it is assessed for the %s family.", earlier, each)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rbfhil.assessment.duty import Duty
-from rbfhil.assessment.family import default_family
+from rbfhil.assessment.family import family_or_default
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.campaign.spread import some_rows
 from rbfhil.model.campaign.tolerance import tolerance_words
@@ -43,7 +43,7 @@ class Subject:
         rows = None if rows is None else whole_number("rows", rows, 1, MOST_ROWS)
         check_number("seconds", seconds)
 
-        netlist = netlist_of(core.verilog, core.module, family or default_family(core))
+        netlist = netlist_of(core.verilog, core.module, family_or_default(core, family))
         if rows is None:
             rows = _affordable_rows(duty, seconds / _row_seconds(design, netlist))
         # In a sorted file, a fault that gives the neighbouring row's answer would look harmless.

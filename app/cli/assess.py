@@ -161,8 +161,9 @@ def _run(
     from rbfhil.assessment.assess import checked_classes
     from rbfhil.assessment.begun import as_begun
     from rbfhil.assessment.duty import Duty
-    from rbfhil.assessment.family import clock_for, default_family, family_for_a_verdict
+    from rbfhil.assessment.family import checked_family
     from rbfhil.requirements.cores import check_core
+    from rbfhil.running.checkpoint_file import CheckpointFile
 
     if (replay is None) != (waves is None) or (replay and (csv or checkpoint or save)):
         raise InputError(
@@ -183,11 +184,12 @@ def _run(
     )
     if asked.requirement is not None:
         check_core(asked.requirement, campaign, asked.has_upset_rate)
-    duty = as_begun(Duty.of(campaign, core, family, **of_the_core), checkpoint)
+    duty = Duty.of(campaign, core, family, **of_the_core)
+    duty = as_begun(duty, CheckpointFile(checkpoint, "assessment").read())
     stated = duty.tolerance
     if asked.requirement is not None:
-        duty, family = asked.requirement.applied_to(duty), family_for_a_verdict(duty.core, family)
-    clock_for(duty.core, family or default_family(duty.core), asked.clock_mhz)
+        duty = asked.requirement.applied_to(duty)
+    family = checked_family(duty.core, family, asked.requirement is not None, asked.clock_mhz)
 
     rows = {"seed": duty.seed, "tolerance": duty.tolerance}
     if replay is not None and waves is not None:

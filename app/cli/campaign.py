@@ -166,7 +166,6 @@ def _print(result: rbfhil.Result, verdict: rbfhil.Verdict | None, as_json: bool)
 
 
 def _rows(result: rbfhil.Result, rare: bool) -> list[tuple[str, str, str]]:
-
     campaign = result.campaign
     rows = [
         ("MSE", number(result.mse), span(result.mse_interval)),

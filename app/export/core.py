@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from rbfhil.boards.board import Part, load_part
 from rbfhil.boards.families.family import flow_of
 from rbfhil.boards.fitting.core import Fit, MisfitError, check_room, fit_core
@@ -68,22 +66,20 @@ class Core(CoreRecord):
 
     verilog: str = field(repr=False)
 
-    def campaign(
-        self, x: ArrayLike, y: ArrayLike, faults: str = "universal", **settings: Any
-    ) -> Campaign:
+    def campaign(self, x: Any, y: Any, faults: str = "universal", **settings: Any) -> Campaign:
         """A `Campaign` on the rows `x` and `y`, with this core's network and options.
 
         `faults` and the further `settings` are the campaign's other fields.
         """
         if settled := [name for name in settings if name in self.settings]:
             raise InputError(f"Leave out {argument(settled[0])}: the core settles it.")
-        x, y = self.network.sample_rows(x, y)
         return Campaign(self.network, x, y, faults, **settings, **self.settings)
 
     def check_campaign(self, campaign: Campaign) -> None:
         """Raise unless `campaign` is about this core."""
+        geometry, protect = self.spec.geometry, self.spec.protection.name
         theirs = campaign.network.to_dict(), campaign.bits, campaign.lanes_in_use, campaign.protect
-        if theirs != (self.network.to_dict(), *list(self.settings.values())[:3]):
+        if theirs != (self.network.to_dict(), geometry.bits, geometry.lanes, protect):
             raise InputError("The campaign is not of this core. Make it with `Core.campaign`.")
 
     def on(self, board: Part | StrPath) -> Core:
@@ -134,7 +130,7 @@ def make_core(
     if board is None:
         return generated(spec)
     part = load_part(board)
-    flow_of(part)
+    flow_of(part)  # a part that needs Vivado is refused before any talk of its size
     while True:
         try:
             check_room(spec, part)

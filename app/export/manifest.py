@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from rbfhil.boards.fitting.core import Fit
-from rbfhil.export import MANIFEST_SUFFIX
+from rbfhil.export import MANIFEST_FORMAT, MANIFEST_SUFFIX
 from rbfhil.export.core import Core, CoreRecord, check_name, verilog_digest
 from rbfhil.export.documents import MARK, SUFFIXES, mark
 from rbfhil.hdl.ip.choice import core_spec
@@ -60,7 +60,7 @@ class _Manifest(Schema):
 
 def manifest_text(core: Core) -> str:
     document = CoreDocument.of(core)
-    return sealed_json(_Manifest(origin=mark(), format="rbfhil-core", version=1, core=document))
+    return sealed_json(_Manifest(origin=mark(), format=MANIFEST_FORMAT, version=1, core=document))
 
 
 def core_files(path: StrPath) -> tuple[Path, Path]:

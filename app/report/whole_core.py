@@ -5,13 +5,7 @@ from typing import Self
 
 from rbfhil.assessment.assess import assess_core
 from rbfhil.assessment.duty import Duty, checked_part
-from rbfhil.assessment.family import (
-    clock_for,
-    default_family,
-    family_for_a_verdict,
-    no_verdict,
-    sure_misfit,
-)
+from rbfhil.assessment.family import checked_family, no_verdict, sure_misfit
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.subject import DEFAULT_SECONDS
 from rbfhil.boards.board import Part
@@ -68,9 +62,12 @@ class WholeCore:
 
     def _check_might_fit(self, campaign: Campaign) -> None:
         """This holds for a core that is too large to assess, too."""
-        usual = core_spec(campaign.quantised, campaign.lanes, protect=campaign.protect)
+        if self.core is None:
+            spec = core_spec(campaign.quantised, campaign.lanes, protect=campaign.protect)
+        else:
+            spec = self.core.spec
         family = self._family or FAMILIES[-1]
-        if reason := sure_misfit(self.core.spec if self.core else usual, family):
+        if reason := sure_misfit(spec, family):
             raise no_verdict(reason, family)
 
     def is_assessed(self, campaign: Campaign) -> bool:
@@ -84,12 +81,10 @@ class WholeCore:
         if not self.is_assessed(campaign):
             return None
         core = Duty.of(campaign, self.core, self._family).core
-        family = family_for_a_verdict(core, self._family) if self.is_judged else self._family
-        clock_for(core, family or default_family(core), self.clock_mhz)
         return assess_core(
             core,
             campaign.x,
-            family=family,
+            family=checked_family(core, self._family, self.is_judged, self.clock_mhz),
             seed=campaign.seed,
             tolerance=campaign.tolerance,
             injections=self.injections,

@@ -102,7 +102,8 @@ class SavedResult:
         settings = replace(self.settings, chosen=tuple(dict.fromkeys(self.settings.chosen)))
         given: dict[str, Any] = {**vars(settings), "repair": self.repair}
         given["anchor_repair"] |= self.repair is None
-        campaign = Campaign(self.network, *self.network.sample_rows(*data), **given)
+        rows: tuple[Any, Any] = data
+        campaign = Campaign(self.network, *rows, **given)
         if data_digest(campaign.x, campaign.y) != self.data_digest:
             raise InputError(f"{name} differ from those that the result was made from.")
         # The result was judged by the tolerances that it records, whatever the default is now.

@@ -88,6 +88,9 @@ class CellCosts:
     further_channel: int = 350
     queue: int = 250
 
+    def of_lane(self, inputs_per_cycle: int) -> int:
+        return self.lane + self.further_column * (inputs_per_cycle - 1)
+
 
 @dataclass(frozen=True)
 class Family:

@@ -109,10 +109,11 @@ def _remedies(spec: CoreSpec, part: Part) -> Iterator[str]:
             yield argument(**change)
             break
     boards = {name: load_board(name) for name in built_in_boards()}
+    boards.pop(part.name, None)
     others = [
         name
         for name, board in boards.items()
-        if board.family in (part.family, _ROOMIEST) and name != part.name and fits(spec, board)
+        if board.family in (part.family, _ROOMIEST) and fits(spec, board)
     ]
     if others:
         yield f"{argument('board')} {', '.join(others)}"

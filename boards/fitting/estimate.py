@@ -27,7 +27,7 @@ _CELLS_FOR_EACH_BIT = 2  # one to hold it and one to pick it out
 
 def estimate(geometry: Geometry, family: Family) -> Resources:
     costs = family.cell_costs
-    lane = costs.lane + costs.further_column * (geometry.inputs_per_cycle - 1)
+    lane = costs.of_lane(geometry.inputs_per_cycle)
     shared = costs.compact_base if geometry.compact else costs.base
     shared += costs.several_outputs * (geometry.outputs > 1)
     shared += costs.site_bit * geometry.sites.total.bit_length()
@@ -42,7 +42,7 @@ def estimate(geometry: Geometry, family: Family) -> Resources:
 def estimate_core(spec: CoreSpec, family: Family) -> Resources:
     """The same for an exported core."""
     costs, geometry = family.cell_costs, spec.geometry
-    lane = costs.lane + costs.further_column * (geometry.inputs_per_cycle - 1)
+    lane = costs.of_lane(geometry.inputs_per_cycle)
     channel = spec.control_cells + _PORT_CELLS * (spec.loadable or spec.fault_registers)
     cells = spec.total_lanes * lane + spec.protection.channels * channel
     dsps = fewest_dsps(spec, family) * (_WIDE_DSPS if geometry.bits > family.multiplier_bits else 1)
