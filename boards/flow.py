@@ -34,6 +34,8 @@ class Flow:
     netlist: bytes
     clock_mhz: float
     project: Mapping[str, str] = field(default_factory=dict)
+    #: For the placer, in place of its own.
+    seed: int | None = None
 
     def count_resources(self) -> Resources:
         """What the netlist takes, without placing it."""
@@ -62,6 +64,7 @@ class Flow:
             *(steps.pins_input.split() if self.project else []),
             *("--json", _NETLIST, "--freq", f"{self.clock_mhz:.4f}", "--timing-allow-fail"),
             *("--quiet", "--log", ROUTING_LOG, "--report", _REPORT),
+            *(() if self.seed is None else ("--seed", str(self.seed))),
             *(steps.routed_output.split() if route else ["--pack-only"]),
         ]
         # nextpnr writes one such file at most, and Gowin's packer has asked for it already.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from math import ceil
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.faults.generator import STAGES
@@ -58,6 +58,9 @@ class Geometry:
     protect: str = "none"
     #: Whether it can run many blocks on one command, and keep their tallies.
     queue: bool = False
+
+    #: Whether a lane's products take turns on one multiplier.
+    folded: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         number_format(self.bits)

@@ -86,6 +86,11 @@ def feed_signature(geometry: Geometry) -> Signature:
     return Signature({"rows": Out(stream.Signature(ROW)), "beat": In(beat), "z": Out(z)})
 
 
+def answer_layout(geometry: Geometry) -> StructLayout:
+    """What the channels of a protected core must agree on, of an `output_layout`."""
+    return StructLayout({"word": signed(geometry.format.output_bits), "saturated": 1})
+
+
 def output_layout(geometry: Geometry) -> StructLayout:
     """One output word. `index` is the output's number, and `last` ends an inference."""
     position = {"row": ROW, "index": counter_bits(geometry.outputs), "last": 1}

@@ -41,6 +41,7 @@ def assess(
     *,
     board: Part | StrPath | None = None,
     loadable: bool = False,
+    checked_ports: bool = False,
     inputs_per_cycle: int = 1,
     **work: Any,
 ) -> Assessment:
@@ -50,7 +51,7 @@ def assess(
         campaign: Gives the network, the rows, `seed`, `tolerance`, `bits`, `lanes` and `protect`.
             Its kind of fault and its rates do not matter.
         family, board: As for `assess_core`.
-        loadable, inputs_per_cycle: As for `export_core`.
+        loadable, checked_ports, inputs_per_cycle: As for `export_core`.
         work: Any of the arguments of `assess_core` from `faults` on.
 
     Example:
@@ -58,8 +59,8 @@ def assess(
         >>> assessment.failure_rate("1e-7/bit-day", scrub="1h").fit["silent"]  # doctest: +SKIP
     """
     checked_classes(work.get("faults"))
-    options = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
-    duty = Duty.of(campaign, None, family, board, **options)
+    options = {"loadable": loadable, "checked_ports": checked_ports}
+    duty = Duty.of(campaign, None, family, board, inputs_per_cycle=inputs_per_cycle, **options)
     rows = {"seed": duty.seed, "tolerance": duty.tolerance}
     found = assess_core(duty.core, duty.x, family=family, **rows, **work)
     return replace(found, campaign=replace(campaign.without_faults(), tolerance=found.tolerance))

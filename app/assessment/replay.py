@@ -26,6 +26,7 @@ def replay_fault(
     core: Core | None = None,
     board: Part | StrPath | None = None,
     loadable: bool = False,
+    checked_ports: bool = False,
     seconds: float = DEFAULT_SECONDS,
     rows: int | None = None,
     inputs_per_cycle: int = 1,
@@ -39,15 +40,15 @@ def replay_fault(
         waves: The VCD file to write. It shows the sound core beside the faulty one.
         family, board: As for `assess`.
         core: The core that `assess_core` took, if it did. Make the campaign with `Core.campaign`.
-        loadable, inputs_per_cycle: As for `assess`.
+        loadable, checked_ports, inputs_per_cycle: As for `assess`.
         seconds, rows: As for `assess_core`, where they settle the rows.
 
     Returns:
         The fault's line of the list of faults, by column.
     """
     board = board_for(board, fault_class)
-    options = {"loadable": loadable, "inputs_per_cycle": inputs_per_cycle}
-    duty = Duty.of(campaign, core, family, board, **options)
+    options = {"loadable": loadable, "checked_ports": checked_ports}
+    duty = Duty.of(campaign, core, family, board, inputs_per_cycle=inputs_per_cycle, **options)
     subject = Subject.of(duty, family, rows, seconds)
     job = subject.job
     injection = whole_number("injection", injection, 0, job.population(fault_class) - 1)

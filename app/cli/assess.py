@@ -9,7 +9,7 @@ import click
 import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.assess_output import print_assessment
-from rbfhil.cli.export import loadable_option
+from rbfhil.cli.export import checked_ports_option, loadable_option
 from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
@@ -37,6 +37,7 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @campaign_options.protect_option
 @loadable_option
+@checked_ports_option
 @campaign_options.upset_options
 @requirement_options(whole_core=True)
 @click.option(
@@ -176,7 +177,8 @@ def _run(
         raise InputError(
             "--replay and --waves go together, and without --csv, --checkpoint or --save."
         )
-    of_the_core = {name: settings.pop(name) for name in ("board", "loadable", "inputs_per_cycle")}
+    options = "board", "loadable", "checked_ports", "inputs_per_cycle"
+    of_the_core = {name: settings.pop(name) for name in options}
     size = {name: settings.pop(name) for name in ("rows", "seconds")}
     work = {name: settings.pop(name) for name in ("faults", "injections", "jobs", "scheduler")}
     named = [*work["faults"], *([replay[0]] if replay else [])]

@@ -12,6 +12,11 @@ from rbfhil.data import ReadOptions
 loadable_option = click.option(
     "--loadable", is_flag=True, help="Include an AXI4-Lite port that loads another network."
 )
+checked_ports_option = click.option(
+    "--checked-ports",
+    is_flag=True,
+    help="Give a protected core's streams check signals, and add a heartbeat.",
+)
 
 
 @click.command("export")
@@ -25,6 +30,7 @@ loadable_option = click.option(
 @protect_option
 @click.option("--fault-registers", is_flag=True, help="Include the fault-injection registers.")
 @loadable_option
+@checked_ports_option
 @format_options
 @click.option("--inputs-per-cycle", default=1, help="Input words in one transfer.")
 @click.option("--rows", default=64, help="Rows of test vectors, from DATA or else generated.")

@@ -14,7 +14,7 @@ from rbfhil.export.rows import RATES
 from rbfhil.export.vectors import Step, Vectors, digits
 from rbfhil.export.verilog import gateware_modules
 from rbfhil.hdl.ip.faults import command_layout
-from rbfhil.hdl.ip.spec import POWER_UP_CYCLES, CoreSpec
+from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.campaign.coverage import not_injected
 from rbfhil.model.numbers import bound
 from rbfhil.model.numbers.formats import DRIFT_FRACTION_BITS
@@ -115,7 +115,6 @@ def _templates() -> Environment:
     templates.filters |= {"c_string": c_string, "bit_range": _bit_range}
     templates.globals |= {
         "load_port": port_facts(),
-        "power_up_cycles": POWER_UP_CYCLES,
         "drift_one": 2**DRIFT_FRACTION_BITS,
         "ber": RATES.ber,
         "not_injected": not_injected(),

@@ -67,6 +67,7 @@ def export_core(
     protect: str = "none",
     fault_registers: bool = False,
     loadable: bool = False,
+    checked_ports: bool = False,
     bits: int = DEFAULT_BITS,
     lanes: int | None = None,
     inputs_per_cycle: int = 1,
@@ -88,6 +89,7 @@ def export_core(
         fault_registers: Include the registers that inject faults.
         loadable: Include an AXI4-Lite port that loads any network of the same shape, and write
             this network's words and a C loader for it.
+        checked_ports: Give a protected core's streams check signals, and add a heartbeat.
         bits, max_rounding: As in `Campaign`.
         lanes: How many units work in parallel; by default 4, or as many of those as fit `board`,
             and never more than the units.
@@ -117,6 +119,7 @@ def export_core(
         fault_registers=fault_registers,
         protect=protect,
         loadable=loadable,
+        checked_ports=checked_ports,
     )
     design = core.spec
     vectors, errors = make_vectors(design, x, rows), rounding_errors(design.quantised)

@@ -22,6 +22,7 @@ class _Options(Schema):
     fault_registers: bool
     protect: str
     loadable: bool
+    checked_ports: bool = False
 
 
 class CoreDocument(Schema):

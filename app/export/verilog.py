@@ -1,12 +1,20 @@
 """The core's gateware as Verilog that simulators, linters and synthesis all take as it is."""
 
+import re
+
 from amaranth.lib.wiring import Component
 
+from rbfhil.hdl.lib.memory import FILLED_ATTRIBUTE
 from rbfhil.hdl.tools.verilog import to_verilog
 from rbfhil.hdl.tools.yosys import patched
 from rbfhil.model.support.errors import InputError
 
-_INITIALISED = r"^  reg ((?:signed )?(?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$"
+_INITIALISED = re.compile(r"^  reg ((?:signed )?(?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$", re.M)
+_MEMORY = re.compile(
+    r"^(?P<declared>(?:  \(\*.*\n)*  reg .*\];\n)(?P<contents>  initial begin\n(?:    .*\n)*  end\n)",
+    re.M,
+)
+_MARK = f"  (* {FILLED_ATTRIBUTE} = 1 *)\n"
 
 
 def gateware_modules(core: Component, name: str) -> str:
@@ -16,5 +24,19 @@ def gateware_modules(core: Component, name: str) -> str:
     if f"\nmodule \\{name} (" in text:
         raise InputError(f"'{name}' is a keyword of Verilog. Choose another name for the module.")
     text = patched(text, rf"^module {name}\(", rf"module \\{name}.body (")
-    # Only some releases of Verilator warn of the short form, and the others refuse its waiver.
-    return patched(text, _INITIALISED, r"  reg \1\2;\n  initial \2 = \3;")
+    patched(text, re.escape(_MARK), "")  # only to see that Yosys writes it so
+    return "".join(map(_without_power_up_values, re.split(r"^(?=endmodule)", text, flags=re.M)))
+
+
+def _without_power_up_values(module: str) -> str:
+    """A flash FPGA has none, but in its RAMs. A simulator keeps them, or it would show unknowns."""
+    values = [f"  initial {name} = {value};\n" for _, name, value in _INITIALISED.findall(module)]
+
+    def declared(memory: re.Match[str]) -> str:
+        if _MARK in memory[0]:
+            return memory[0].replace(_MARK, "")
+        values.append(memory["contents"])
+        return memory["declared"]
+
+    module = _MEMORY.sub(declared, _INITIALISED.sub(r"  reg \1\2;", module))
+    return module + f"`ifndef SYNTHESIS\n{''.join(values)}`endif\n" * bool(values)

@@ -12,6 +12,7 @@ from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import (
     ROW,
     Role,
+    answer_layout,
     feed_signature,
     output_layout,
     shape_layout,
@@ -20,7 +21,7 @@ from rbfhil.hdl.layouts import (
 )
 from rbfhil.hdl.lib.arithmetic import adder_tree, saturate, tree_levels
 from rbfhil.hdl.lib.memory import RegisterFile
-from rbfhil.hdl.lib.pipeline import counter_bits, delays, registered
+from rbfhil.hdl.lib.pipeline import counter_bits, delays, flagged, registered
 from rbfhil.model.numbers.quantise import Quantised
 from rbfhil.model.numbers.sites import ByRole, by_role
 
@@ -50,6 +51,9 @@ class Datapath(wiring.Component):
     It takes a row every `Geometry.inference_cycles`, answers after `latency`, and cannot be
     stalled. `network` gives the stored words at power-up, and `store` changes them. If it
     is `healed`, it may be written as it runs: each `store` and `table_store` then lasts two cycles.
+
+    It is `reading` in the cycles in which it asks `feed` for a beat, and each word is `upcoming` a
+    cycle before it is on `output`. If it is `watched`, so are its lanes.
     """
 
     def __init__(
@@ -59,12 +63,15 @@ class Datapath(wiring.Component):
         network: Quantised | None = None,
         healed: bool = False,
         votes_on_bias: bool = True,
+        watched: bool = False,
     ) -> None:
-        self._geometry, self._banks, self._healed = geometry, banks, healed
+        self._geometry, self._banks, self._healed, self._watched = geometry, banks, healed, watched
         self._plan = storage_plan(geometry, banks, votes_on_bias=votes_on_bias and not healed)
         self._words = by_role(network.sites, network.words) if network else None
         ports = {"shape": In(shape_layout(geometry)), "store": In(store_layout(geometry))}
         ports |= {"feed": In(feed_signature(geometry)), "output": Out(output_layout(geometry))}
+        ports |= {"reading": Out(1), "upcoming": Out(answer_layout(geometry))}
+        ports |= {"implausible": Out(1)}
         if healed:
             ports["table_store"] = In(table_store_layout(geometry))
         super().__init__(ports)
@@ -78,18 +85,20 @@ class Datapath(wiring.Component):
         first_output = self._count_outputs(m, beats[timing.weight_address - 1])
         outputs = delays(m, first_output, summed + _OUTPUT_CYCLES - 1, "output", reset=True)
 
-        store = self.store
+        # The vote on a bias takes a cycle, which a healed datapath can do without.
+        store, bias_step = self.store, outputs[summed - 2 + self._healed]
         if self._healed:
-            store = self._between_reads(m, beats, outputs[0], outputs[summed - 2])
-        products = self._lanes(m, store, beats, outputs[0])
+            store = self._between_reads(m, beats, outputs[0], bias_step)
+        products = self._lanes(m, store, beats, outputs)
         total = self._accumulate(m, adder_tree(m, products, "products"), outputs[summed])
-        bias = self._bias(m, store, outputs[summed - 2])
+        bias = self._bias(m, store, bias_step)
         rounded = registered(m, (total >> (geometry.bits - 1)) + bias, "rounded")
         word, saturated = saturate(rounded, geometry.format.output_bits)
         step, output = outputs[-1], self.output
         m.d.sync += [output.valid.eq(step.valid & step.last_slot), output.row.eq(step.row)]
         m.d.sync += [output.index.eq(step.index), output.last.eq(step.last)]
         m.d.sync += [output.word.eq(word), output.saturated.eq(saturated)]
+        m.d.comb += [self.upcoming.word.eq(word), self.upcoming.saturated.eq(saturated)]
         return m
 
     def _count_beats(self, m: Module) -> Any:
@@ -109,6 +118,7 @@ class Datapath(wiring.Component):
             step.first.eq(phase == 0),
             step.last.eq(phase == shape.last_beat),
             self.feed.beat.eq(phase),
+            self.reading.eq(taking_inputs),
             rows.ready.eq(~running | slot_ends & step.last_slot),
         ]
         with m.If(rows.ready):
@@ -136,7 +146,7 @@ class Datapath(wiring.Component):
         """`store`, but not as its word is being read for use, which a block RAM cannot do.
 
         No word is used in two cycles running, unless a row takes one cycle. Then each memory holds
-        a single word, and is no block RAM.
+        a single word, which `StoredWords` can read as it is written.
         """
         store, center = self.store, beats[0]
         gamma = beats[lane_timing(self._geometry).unit_address]
@@ -154,7 +164,7 @@ class Datapath(wiring.Component):
         m.d.comb += spaced.valid.eq(store.valid & ~(meets.any() & several_cycles))
         return spaced
 
-    def _lanes(self, m: Module, store: Any, beats: list[Any], output: Any) -> list[Value]:
+    def _lanes(self, m: Module, store: Any, beats: list[Any], outputs: list[Any]) -> list[Value]:
         geometry, shape = self._geometry, self.shape
         timing, plan, words = lane_timing(geometry), self._plan, self._words
         z = registered(m, self.feed.z, "z_held")
@@ -164,10 +174,10 @@ class Datapath(wiring.Component):
         in_use = registered(m, in_use, "columns_in_use")
         unit_done = beats[timing.load_hidden]
 
-        products = []
+        products, doubts = [], []
         for number in range(geometry.lanes):
             own = words and ByRole._make(each[number :: geometry.lanes] for each in words)
-            lane = Lane(geometry, self._banks, own, self._healed)
+            lane = Lane(geometry, self._banks, own, self._healed, self._watched)
             m.submodules[f"lane_{number}"] = lane
             idle = beats[timing.idle].last_slot & (shape.last_lane < number) if number else 0
             m.d.comb += [
@@ -178,12 +188,19 @@ class Datapath(wiring.Component):
                 lane.restart.eq(beats[timing.restart].first),
                 lane.unit_address.eq(_address(plan.gammas, beats[timing.unit_address])),
                 lane.idle.eq(idle),
-                lane.weight_address.eq(_address(plan.weights, output)),
+                lane.weight_address.eq(_address(plan.weights, outputs[0])),
                 lane.load_hidden.eq(unit_done.valid & unit_done.last),
             ]
             if self._healed:
                 m.d.comb += lane.table_store.eq(self.table_store)
+            if geometry.folded:
+                scaled = beats[timing.scaling]
+                m.d.comb += lane.scaling.eq(scaled.valid & scaled.last)
+                m.d.comb += lane.weighing.eq(outputs[1].valid)
+            if self._watched:
+                doubts.append(flagged(m, lane.implausible, f"implausible_{number}"))
             products.append(lane.product)
+        m.d.comb += self.implausible.eq(Cat(doubts).any())
         return products
 
     def _accumulate(self, m: Module, products: Value, step: Any) -> Value:
@@ -197,16 +214,18 @@ class Datapath(wiring.Component):
             m.d.comb += [sums.address.eq(step.index), sums.update(step.valid, total)]
             earlier = Mux(step.first_slot, half, sums.word)
         m.d.comb += total.eq(earlier + products)
-        return registered(m, total, "total")
+        is_kept = geometry.slots > 1 and geometry.outputs == 1
+        return sums.word if is_kept else registered(m, total, "total")
 
     def _bias(self, m: Module, store: Any, step: Any) -> Value:
-        """The voted and shifted bias, three cycles after `step`."""
+        """The voted and shifted bias, three cycles after `step`, or two if it is healed."""
         geometry, storage = self._geometry, self._plan.biases
         words = self._words.biases[None, :, 0] if self._words else None
         memory = VotedWords if storage.count > 1 else StoredWords
         m.submodules.biases = biases = memory(geometry, storage, words)
         m.d.comb += route(store, biases, store.place.role == Role.BIAS)
         m.d.comb += biases.address.eq(_address(storage, step))
-        voted = registered(m, biases.word.as_signed(), "voted_bias")
+        word = biases.word.as_signed()
+        voted = word if self._healed else registered(m, word, "voted_bias")
         shifted = voted << self.shape.bias_shift
         return registered(m, shifted, "shifted_bias", signed(geometry.format.output_bits))

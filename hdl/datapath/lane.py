@@ -6,10 +6,11 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rbfhil.hdl.datapath.multipliers import Multipliers, SharedMultiplier
 from rbfhil.hdl.datapath.storage import Storage, StoredWords, route, storage_plan
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import STUCK_BITS, Role, beat_layout, store_layout, table_store_layout
-from rbfhil.hdl.lib.arithmetic import MULTIPLY_CYCLES, adder_tree, gated, multiply, tree_levels
+from rbfhil.hdl.lib.arithmetic import MULTIPLY_CYCLES, adder_tree, gated, tree_levels
 from rbfhil.hdl.lib.memory import filled_memory, read, read_while_healing
 from rbfhil.hdl.lib.pipeline import counter_bits, delays, mark_replica, registered
 from rbfhil.model.numbers.fault_words import STUCK_CODES
@@ -29,6 +30,7 @@ class LaneTiming(NamedTuple):
     weight_address: int
     load_hidden: int
     product: int
+    scaling: int
     z: int = 1
     columns: int = 2
 
@@ -36,7 +38,8 @@ class LaneTiming(NamedTuple):
 def lane_timing(geometry: Geometry) -> LaneTiming:
     summed = 2 + MULTIPLY_CYCLES + tree_levels(geometry.inputs_per_cycle)
     hidden = summed + 1 + _GAUSSIAN_CYCLES
-    return LaneTiming(summed, summed - 1, summed, hidden - 1, hidden, hidden + MULTIPLY_CYCLES)
+    product = hidden + MULTIPLY_CYCLES
+    return LaneTiming(summed, summed - 1, summed, hidden - 1, hidden, product, summed + 2)
 
 
 class Lane(wiring.Component):
@@ -45,13 +48,19 @@ class Lane(wiring.Component):
     It takes a beat of inputs and gives one output's `product` in every cycle. `lane_timing` has
     each port's latency. `words` holds its units' words at power-up, and `store` changes them.
     A `healed` lane takes its tables' words too, and has no stuck levels to inject.
+    A `watched` lane shows when a product is `implausible`.
     """
 
     def __init__(
-        self, geometry: Geometry, banks: int = 2, words: ByRole | None = None, healed: bool = False
+        self,
+        geometry: Geometry,
+        banks: int = 2,
+        words: ByRole | None = None,
+        healed: bool = False,
+        watched: bool = False,
     ) -> None:
         self._geometry, self._words, self._exported = geometry, words, words is not None
-        self._healed = healed
+        self._healed, self._watched = healed, watched
         self._plan = plan = storage_plan(geometry, banks, 0 if healed else STUCK_BITS)
         ports = {
             "store": In(store_layout(geometry)),
@@ -67,7 +76,9 @@ class Lane(wiring.Component):
         }
         if healed:
             ports["table_store"] = In(table_store_layout(geometry))
-        super().__init__(ports)
+        if geometry.folded:
+            ports |= {"scaling": In(1), "weighing": In(1)}  # whose turn it is on the multiplier
+        super().__init__(ports | ({"implausible": Out(1)} if watched else {}))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -93,10 +104,18 @@ class Lane(wiring.Component):
         gamma = registered(m, unit[: fmt.bits], "gamma")
         code = Mux(self.idle, STUCK_CODES[0], unit[fmt.bits :])
         stuck = delays(m, code, 1 + _GAUSSIAN_CYCLES, "stuck")[-1] if not self._healed else None
-        sound = self._gaussian(m, self._exponent(m, self._distance(m, centers), gamma))
+        multipliers = Multipliers(m, self._watched)
+        if geometry.folded:
+            multipliers = SharedMultiplier(m, fmt.bits, self.scaling, self.weighing)
+        sizes = self._sizes(m, centers)
+        squares = [multipliers.square(size, column) for column, size in enumerate(sizes)]
+        exponent = self._exponent(m, multipliers, self._distance(m, squares), gamma)
+        sound = self._gaussian(m, exponent)
         hidden = (Cat(sound, 0) if stuck is None else self._stick(sound, stuck)).as_signed()
-        product = multiply(m, hidden, weight.as_signed(), "weighted", load_a=self.load_hidden)
+        product = multipliers.weigh(hidden, weight.as_signed(), self.load_hidden)
         m.d.comb += self.product.eq(product)
+        if self._watched:
+            m.d.comb += self.implausible.eq(Cat(multipliers.doubts).any())
         return m
 
     def _stick(self, sound: Value, stuck: Value) -> Value:
@@ -107,16 +126,19 @@ class Lane(wiring.Component):
             hidden |= gated(Const(level * fmt.one, signed(fmt.bits)), stuck == stuck_code)
         return hidden
 
-    def _distance(self, m: Module, centers: list[Value]) -> Value:
-        """The squared distance from `z` to the centre, summed over a unit's beats."""
-        bits, squares = self._geometry.bits, []
+    def _sizes(self, m: Module, centers: list[Value]) -> list[Value]:
+        """How far each input of `z` lies from the centre."""
+        sizes = []
         for column, center in enumerate(centers):
             difference = registered(m, self.z[column] - center, f"difference_{column}")
             # The size of a difference fits a word, so its square fits a 16-bit multiplier.
-            size = abs(difference)[:bits]
-            if column:
-                size = gated(size, self.columns[column])
-            squares.append(multiply(m, size, size, f"square_{column}"))
+            size = abs(difference)[: self._geometry.bits]
+            sizes.append(gated(size, self.columns[column]) if column else size)
+        return sizes
+
+    def _distance(self, m: Module, squares: list[Value]) -> Value:
+        """The `squares`, summed over a unit's beats."""
+        bits = self._geometry.bits
         if self._exported and len(squares) > 1:
             # Where two multipliers feed one adder, Yosys 0.71 otherwise drops one on the iCE40.
             for square in squares:
@@ -125,7 +147,9 @@ class Lane(wiring.Component):
         m.d.sync += distance.eq(Mux(self.restart, 0, distance) + adder_tree(m, squares, "squares"))
         return distance
 
-    def _exponent(self, m: Module, distance: Value, gamma: Value) -> Value:
+    def _exponent(
+        self, m: Module, multipliers: Multipliers, distance: Value, gamma: Value
+    ) -> Value:
         """`exponent_word` of the model. The shift by gamma's power is split over two cycles."""
         fmt = self._geometry.format
         mantissa, power = gamma[: fmt.mantissa_bits], gamma[fmt.mantissa_bits :]
@@ -141,7 +165,7 @@ class Lane(wiring.Component):
         scaled = (window << registered(m, power[:fine_bits], "fine_power"))[slack:]
 
         factor = Cat(registered(m, mantissa, "mantissa"), 1)
-        product = multiply(m, scaled[: fmt.bits], factor, "scaled")[fmt.mantissa_bits :]
+        product = multipliers.scale(scaled[: fmt.bits], factor)[fmt.mantissa_bits :]
         beyond = delays(m, far | scaled[fmt.bits :].any(), MULTIPLY_CYCLES, "beyond")[-1]
         largest = beyond | product[fmt.bits :].any()
         return registered(m, product[: fmt.bits] | largest.replicate(fmt.bits), "exponent")

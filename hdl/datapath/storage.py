@@ -106,6 +106,8 @@ class StoredWords(wiring.Component):
             padding = 2 ** storage.field_bits[0] - words.shape[1]
             init = np.pad(words % 2**self._geometry.bits, ((0, 0), (0, padding))).ravel().tolist()
         memory = filled_memory(m, "words", storage.width, storage.depth, init, exported=bool(init))
+        if init and storage.each == storage.slots == 1:
+            del memory.attrs["no_rw_check"]  # its one word may be in use in every cycle
         if storage.in_block_ram:
             keep_out_of_logic(memory)
         place = storage.address(store.place.index, store.place.slot, store.bank)

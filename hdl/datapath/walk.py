@@ -10,7 +10,6 @@ from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import Role
 from rbfhil.hdl.lib.arithmetic import below, stepped
 from rbfhil.hdl.lib.memory import constant_at
-from rbfhil.hdl.lib.pipeline import counter_bits
 from rbfhil.model.numbers.sites import BIAS_COPIES, Sites
 
 #: A walk reads a word in one cycle, and is `writing` it in the next.
@@ -19,7 +18,7 @@ CYCLES_TO_A_WORD = 2
 
 @dataclass(frozen=True)
 class Walk:
-    """The image has `length` words, and ends with the `sites`.
+    """The image has `length` words, and ends with the `sites` and so many of `tail`.
 
     The walk's registers are its user's, in the form of `layout`. It reads them as `now` and writes
     them as `own`, which differ only where several channels vote.
@@ -28,10 +27,11 @@ class Walk:
     geometry: Geometry
     sites: Sites
     length: int
+    tail: int = 0
 
     @property
     def first_site(self) -> int:
-        return self.length - self.sites.total
+        return self.length - self.tail - self.sites.total
 
     @property
     def layout(self) -> data.StructLayout:
@@ -43,11 +43,15 @@ class Walk:
             "lane": self.geometry.lanes,
             "slot": self.geometry.slots,
         }
-        counters = {name: counter_bits(count) for name, count in counts.items()}
+        counters = {name: (count - 1).bit_length() for name, count in counts.items()}
         return data.StructLayout({"awake": 1, "writing": 1} | counters)
 
     def before(self, now: Any, address: int) -> Value:
         return below(now.address, Const(address, len(now.address)))
+
+    def at_a_site(self, now: Any) -> Value:
+        in_time = self.before(now, self.length - self.tail) if self.tail else 1
+        return ~self.before(now, self.first_site) & in_time
 
     def leaves(self, now: Any, address: int) -> Value:
         """Whether this is the last cycle at `address`."""

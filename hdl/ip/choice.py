@@ -23,6 +23,7 @@ def core_spec(
     fault_registers: bool = False,
     protect: str = "none",
     loadable: bool = False,
+    checked_ports: bool = False,
 ) -> CoreSpec:
     """The core for these words: no more lanes than units, nor inputs per cycle than inputs."""
     network, protection = quantised.network, protection_named(protect)
@@ -36,12 +37,17 @@ def core_spec(
             f"{argument('fault_registers')} cannot go with {argument('loadable')}: a restore would "
             "undo a load. To try a fault in a stored word, load words that have it."
         )
+    if checked_ports and not protection.announces:
+        raise InputError(
+            f"{argument('checked_ports')} needs {argument(protect='detect')} or "
+            f"{argument(protect='correct')}: a plain core has no alarm to report a wrong check."
+        )
     lanes = whole_number("lanes", DEFAULT_LANES if lanes is None else lanes, 1)
     columns = whole_number("inputs_per_cycle", inputs_per_cycle, 1)
     geometry = Geometry.for_network(
         network, quantised.format.bits, min(lanes, network.units), min(columns, len(network.inputs))
     )
-    return SPECS[protection](geometry, quantised, fault_registers, loadable)
+    return SPECS[protection](geometry, quantised, fault_registers, loadable, checked_ports)
 
 
 def varied(spec: CoreSpec, **changes: Any) -> CoreSpec:

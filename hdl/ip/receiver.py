@@ -2,19 +2,21 @@
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
 from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.ip.checks import Heard
+from rbfhil.hdl.ip.loading.loader import Loader
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.layouts import beat_layout
 from rbfhil.hdl.lib.arithmetic import below, saturate
-from rbfhil.hdl.lib.memory import constant_at
+from rbfhil.hdl.lib.memory import block_memory, constant_at, read, write
 from rbfhil.model.numbers.quantise import Quantised
 
 
 class RowSoFar(NamedTuple):
-    """The registers that follow a row as it comes in."""
+    """The registers that follow a row as it comes in. One without bits is zero."""
 
     #: The row's number.
     filling: Any
@@ -26,33 +28,55 @@ class RowSoFar(NamedTuple):
 
 
 class Receiver:
-    """Takes the `fields` and `tlast` of each transfer that is `taken`, into the row that is `now`.
+    """Takes each transfer that is `heard` while the core is `ready`, into the row that is `now`.
 
     With `step` there are `words` to store.
     """
 
-    def __init__(
-        self, design: CoreSpec, now: RowSoFar, taken: Value, fields: data.View, tlast: Value
-    ) -> None:
-        self._design, self._now, self._tlast = design, now, tlast
-        self._last_beat = now.beat == design.geometry.beats - 1
-        words, self._clipped = _clip(design.geometry, design.quantised, fields, self._last_beat)
-        self.step, self.words = taken | now.padding, Mux(now.padding, 0, words)
+    def __init__(self, design: CoreSpec, now: RowSoFar, heard: Heard, ready: Value) -> None:
+        now = now._make(register if len(register) else Const(0) for register in now)
+        self._design, self._now, self._heard = design, now, heard
+        geometry = design.geometry
+        self._last_beat = now.beat == geometry.beats - 1
+        words, self._clipped = _clip(geometry, design.quantised, heard.fields, self._last_beat)
+        self.step, self.words = heard.valid & ready | now.padding, Mux(now.padding, 0, words)
 
-    def follow(self, m: Module, own: RowSoFar, completed: Signal, tag: Any, loaded: Any) -> None:
+    def keep(self, m: Module, depth: int, written_at: Value, read_at: Value, feed: Any) -> Value:
+        """Store the words, and give them to `feed`. Returns whether what is read has gone bad."""
+        sealed = Cat(self.words, self._parity()) if self._design.seals_rows else self.words
+        rows = block_memory(m, "rows", len(sealed), depth)
+        write(m, rows, self.step, written_at, sealed)
+        stored = read(m, rows, read_at)
+        m.d.comb += feed.z.eq(stored[: len(self.words)])
+        return ~stored.xor() if self._design.seals_rows else Const(0)
+
+    def _parity(self) -> Value:
+        """It is odd, so that a place that was never written fails. The sender's covers the port."""
+        heard, design = self._heard, self._design
+        if heard.parity is None:
+            return ~self.words.xor()
+        if design.input_field_bits == design.geometry.bits:
+            return ~heard.parity | self._now.padding
+        mismatch = heard.parity ^ heard.fields.as_value().xor()
+        return ~self.words.xor() ^ (mismatch & ~self._now.padding)
+
+    def follow(
+        self, m: Module, own: RowSoFar, completed: Signal, tag: Any, loader: Loader | None
+    ) -> None:
         """Raise `completed` with a row's last beat, and drive `tag` with its flags so far.
 
-        It writes the `own` registers, which are `now` itself unless a vote lies between. `loaded`
-        holds the settings of a load port, if there is one.
+        It writes the `own` registers, which are `now` itself unless a vote lies between. A row
+        that a `loader` tears in two is a bad row.
         """
         design, now = self._design, self._now
         m.d.comb += [
             completed.eq(self.step & self._last_beat),
-            tag.tlast.eq(now.padding | self._tlast),
+            tag.tlast.eq(now.padding | self._heard.tlast),
             tag.bad_row.eq(now.padding | now.bad_row | self._clipped),
         ]
         carried = [(own.beat, now.beat + 1), (own.padding, tag.tlast), (own.bad_row, tag.bad_row)]
         if design.checks_range:
+            loaded = loader.settings if loader else None
             checked = design.geometry, design.quantised, self.words, now.beat, loaded
             m.d.comb += tag.out_of_range.eq(now.out_of_range | _out_of_range(m, *checked))
             carried.append((own.out_of_range, tag.out_of_range))
@@ -61,6 +85,10 @@ class Receiver:
             m.d.sync += own.filling.eq(now.filling + 1)
         with m.Elif(self.step):
             m.d.sync += [register.eq(value) for register, value in carried]
+        if loader is not None:
+            m.d.comb += loader.rows.begun.eq(now.beat != 0)
+            with m.If(loader.rows.torn):
+                m.d.sync += own.bad_row.eq(1)
 
 
 def _clip(

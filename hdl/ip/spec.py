@@ -1,7 +1,7 @@
 """One frozen value that describes an exported core: its ports, its timing and its cost."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -20,17 +20,21 @@ from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.ip.loading.lite import lite_ports, pins_of
 from rbfhil.hdl.ip.loading.loader import Loader
 from rbfhil.hdl.ip.loading.register_map import address_bits
+from rbfhil.hdl.lib.memory import filled_depth
 from rbfhil.hdl.lib.pipeline import counter_bits
 from rbfhil.model.faults.protection import Protection
 from rbfhil.model.numbers.quantise import Quantised
 
 OUTPUT_FIELD_BITS = 32
+#: How the name of a check signal ends, as in AMBA 5.
+CHECK = "chk"
 #: From a word's write into the output queue until it is offered.
 _QUEUE_CYCLES = 2
 #: An iCE40's block RAMs read zero for about 3 µs after configuration: this long at 170 MHz.
 POWER_UP_CYCLES = 512
 #: Besides waiting and copying, a commit closes the input, starts the walk and judges the checksum.
 _COMMIT_STEPS = 4
+_WAKING_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class CoreSpec(ABC):
     quantised: Quantised
     fault_registers: bool = False
     loadable: bool = False
+    checked_ports: bool = False
 
     protection: ClassVar[Protection]
     #: The protection's own outputs with their widths, and its bits of `m_axis_tuser`.
@@ -65,6 +70,7 @@ class CoreSpec(ABC):
             "fault_registers": self.fault_registers,
             "protect": self.protection.name,
             "loadable": self.loadable,
+            "checked_ports": self.checked_ports,
         }
 
     @property
@@ -102,7 +108,7 @@ class CoreSpec(ABC):
 
     @property
     def ports(self) -> dict[str, wiring.Member]:
-        """All but the clock, the reset and the `status`."""
+        """All but the clock, the reset, the `status` and the `check_ports`."""
         ports = {
             "s_axis_tvalid": In(1),
             "s_axis_tready": Out(1),
@@ -123,8 +129,36 @@ class CoreSpec(ABC):
         return ports
 
     @property
+    def check_ports(self) -> dict[str, wiring.Member]:
+        """With `checked_ports`: a bit for each byte of each stream signal, and the heartbeat."""
+        if not self.checked_ports:
+            return {}
+        streams = {name: port for name, port in self.ports.items() if "_axis_" in name}
+        checks = {name + CHECK: port.flow(ceil(port.shape / 8)) for name, port in streams.items()}
+        return checks | {"heartbeat": Out(1)}
+
+    @property
     def all_ports(self) -> dict[str, wiring.Member]:
-        return self.ports | {name: Out(bits) for name, bits in self.status}
+        return self.ports | {name: Out(bits) for name, bits in self.status} | self.check_ports
+
+    @property
+    def inputs(self) -> dict[str, wiring.Member]:
+        return {name: port for name, port in self.all_ports.items() if port.flow == In}
+
+    @property
+    def seals_rows(self) -> bool:
+        """Whether each beat of a row is stored with a parity bit."""
+        return self.checked_ports
+
+    @property
+    def quiet_bits(self) -> int:
+        """A core that owes a word, or takes no row, says nothing for under `2^quiet_bits` cycles."""
+        return (self.geometry.beats + self.latency + self.slowest_row_cycles).bit_length()
+
+    @property
+    def watchdog_cycles(self) -> int:
+        """The heartbeat stops after so many. One upset cannot take the count that far."""
+        return (3 << self.quiet_bits) * self.checked_ports
 
     @property
     def row_cycles(self) -> int:
@@ -165,7 +199,13 @@ class CoreSpec(ABC):
     @property
     def copy_cycles(self) -> int:
         """The most that a commit takes to bring the words to an idle datapath."""
-        return CYCLES_TO_A_WORD * len(self.contents.words)
+        return CYCLES_TO_A_WORD * len(self.contents.image)
+
+    @property
+    def start_cycles(self) -> int:
+        """The most from the end of a reset until the core takes a row, or answers on its port."""
+        copying = (self.copy_cycles + _COMMIT_STEPS) * self.loadable
+        return POWER_UP_CYCLES + _WAKING_STEPS + copying
 
     @property
     def commit_cycles(self) -> int:
@@ -179,27 +219,35 @@ class CoreSpec(ABC):
         return 2 if self.row_cycles > self.geometry.beats else 4
 
     @property
+    def datapaths(self) -> tuple[Geometry, ...]:
+        """The size of each channel's."""
+        return (self.geometry,) * self.protection.channels
+
+    @property
     def total_lanes(self) -> int:
         return self.protection.total_lanes(self.geometry.lanes)
 
     @property
     def multipliers(self) -> int:
         """Those of the lanes, and the injector's one for drift."""
-        return self.total_lanes * self.geometry.lane_multipliers + self.fault_registers
+        return (
+            sum(each.lanes * each.lane_multipliers for each in self.datapaths)
+            + self.fault_registers
+        )
 
     def memories(self) -> Iterator[Memories]:
         """Those of all channels, but for a few that hold only flags."""
         geometry = self.geometry
-        for _ in range(self.protection.channels):
-            yield from datapath_memories(geometry, banks=1)
+        for _ in self.datapaths:
+            yield from filled(datapath_memories(geometry, banks=1))
             yield from self._buffers(self.row_places, self.rows_in_flight * geometry.outputs)
             if self.loadable or self.fault_registers:
-                yield Memories(1, len(self.contents.words), geometry.bits)
+                yield Memories(1, len(self.contents.image), geometry.bits)
 
     def _buffers(self, rows: int, answers: int) -> Iterator[Memories]:
         geometry = self.geometry
         beats = rows << (geometry.beats - 1).bit_length()
-        yield Memories(1, beats, geometry.inputs_per_cycle * geometry.bits)
+        yield Memories(1, beats, geometry.inputs_per_cycle * geometry.bits + self.seals_rows)
         if self.loadable and self.checks_range:
             yield Memories(2, geometry.inputs, geometry.bits, in_blocks=False)
         yield Memories(1, answers, geometry.format.output_bits + 1 + self.user_layout.size)
@@ -213,9 +261,14 @@ class CoreSpec(ABC):
         return loader
 
 
+def filled(memories: Iterable[Memories]) -> Iterator[Memories]:
+    """As deep as they are in an exported core."""
+    return (each._replace(depth=filled_depth(each.depth)) for each in memories)
+
+
 def powered_up(m: Module) -> Value:
-    """Rises `POWER_UP_CYCLES` after configuration. A reset does not start the wait again."""
-    age = Signal(range(2 * POWER_UP_CYCLES), reset_less=True)
+    """Rises `POWER_UP_CYCLES` after a reset, since no register can tell if it is the first."""
+    age = Signal(range(2 * POWER_UP_CYCLES))
     # It counts on to all ones, from where an upset of the top bit heals in one cycle.
     with m.If(~age.all()):
         m.d.sync += age.eq(age + 1)

@@ -53,6 +53,11 @@ def stepped(count: Value, step: Any = 1) -> Value:
     return Cat(bit ^ (step & count[:n].all()) if n else bit ^ step for n, bit in enumerate(count))
 
 
+def parity_of_bytes(value: Value) -> Value:
+    """For each byte, the bit that makes its ones odd."""
+    return Cat(~value[start : start + 8].xor() for start in range(0, len(value), 8))
+
+
 def multiply(m: Module, a: Value, b: Value, name: str, load_a: Any = 1) -> Value:
     """`a * b` two cycles later, with registers on both sides, as a DSP block wants them.
 

@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from amaranth import Const, Module, Mux, Shape, Signal, Value
+from amaranth import Const, Module, Mux, ResetSignal, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.lib.pipeline import counter_bits, registered
 
+#: Marks the memories whose first contents matter.
+FILLED_ATTRIBUTE = "rbfhil_filled"
 _RAM_BITS = 16
+_FEWEST_FILLED_WORDS = 8
 
 
 def block_memory(m: Module, name: str, shape: Any, depth: int, init: Iterable[Any] = ()) -> Memory:
@@ -27,11 +30,21 @@ def filled_memory(
 
     Yosys 0.71 corrupts an iCE40 block RAM whose words have undefined bits, and an exported core
     meets no script of ours that could avoid that. So its words are padded to fill the RAM, with
-    bits that vary, as constant ones would be removed again.
+    bits that vary, as constant ones would be removed again. It is also too deep for synthesis to
+    make flip-flops of it, which a flash FPGA could not fill.
     """
-    padding = -width % _RAM_BITS if exported else 0
+    if not exported:
+        return block_memory(m, name, width, depth, words)
+    padding = -width % _RAM_BITS
     words = [word | (2**padding - 1) * (1 - i % 2) << width for i, word in enumerate(words)]
-    return block_memory(m, name, width + padding, depth, words)
+    memory = block_memory(m, name, width + padding, filled_depth(depth), words)
+    memory.attrs.update({FILLED_ATTRIBUTE: 1, "nomem2reg": 1})
+    return memory
+
+
+def filled_depth(depth: int) -> int:
+    """That of an exported `filled_memory` for so many words."""
+    return max(depth, _FEWEST_FILLED_WORDS)
 
 
 def keep_out_of_logic(memory: Memory) -> None:
@@ -52,6 +65,11 @@ def write(m: Module, memory: Memory, enable: Any, address: Any, word: Any) -> No
     """Give `memory` a port that writes `word` at `address` when `enable` is high."""
     port = memory.write_port()
     m.d.comb += [port.en.eq(enable), port.addr.eq(address), port.data.eq(word)]
+
+
+def unless_reset(enable: Value) -> Value:
+    """For a write to a `filled_memory`. In the first cycle of a reset, registers hold anything."""
+    return enable & ~ResetSignal()
 
 
 def read_while_healing(

@@ -19,6 +19,13 @@ def registered(m: Module, value: Any, name: str, shape: Any = None) -> Any:
     return register
 
 
+def flagged(m: Module, value: Any, name: str) -> Any:
+    """The same for what must be low after a reset."""
+    register = Signal(value.shape(), name=name)
+    m.d.sync += register.eq(value)
+    return register
+
+
 def delays(m: Module, value: Any, cycles: int, name: str, reset: bool = False) -> list[Any]:
     """`value` now, one cycle later, and so on to `cycles` later."""
     taps = [value]

@@ -28,6 +28,11 @@ _TIDY = {
     "tidying": "opt_merge; opt_clean -purge; ",
     "options": "-noparallelcase",
 }
+#: Or synthesis would merge the copies. Yosys takes any value; Vivado asks for this one.
+_KEEP_APART = {"keep_hierarchy": '"yes"'}
+#: Vivado's for all of its steps, Synplify's two, and Quartus's two.
+_FOR_OTHER_TOOLS = {"dont_touch": '"yes"', "syn_hier": '"hard"', "syn_preserve": 1}
+_FOR_OTHER_TOOLS |= {"dont_merge": 1, "preserve": 1}
 
 
 def to_verilog(design: Any, name: str, tidy: bool = False) -> str:
@@ -41,9 +46,9 @@ def to_verilog(design: Any, name: str, tidy: bool = False) -> str:
     from rbfhil.hdl.lib.pipeline import REPLICA_ATTRIBUTE
 
     def kept_apart(module: str) -> str:
-        # Or synthesis would merge the copies. Yosys takes any value; Vivado asks for this one.
         is_replica = f"attribute \\{REPLICA_ATTRIBUTE} " in module
-        return 'attribute \\keep_hierarchy "yes"\n' * is_replica + module
+        marks = (_KEEP_APART | (_FOR_OTHER_TOOLS if tidy else {})).items() if is_replica else ()
+        return "".join(f"attribute \\{name} {value}\n" for name, value in marks) + module
 
     modules = re.split(r"^(?=module )", rtlil.convert(design, name, emit_src=False), flags=re.M)
     if len(modules) < 2:

@@ -25,13 +25,14 @@ from rbfhil.sim.gates.kernel.stream import (
     restore,
     run,
 )
+from rbfhil.sim.gates.neighbour import ANNOUNCED
 from rbfhil.sim.gates.netlist import ONE, ZERO, Nets
 from rbfhil.sim.gates.workload import WORD_PORTS, Workload
 
 #: The machines of a batch that can have faults.
 MOST_FAULTY = MACHINES - 1
-#: The outputs that a core is judged by. It need not have the last two.
-CONTROL_PORTS = ("s_axis_tready", "m_axis_tvalid", "alarm", "failed")
+#: The outputs that a core is judged by. It need not have the last.
+CONTROL_PORTS = ("s_axis_tready", "m_axis_tvalid", ANNOUNCED, "failed")
 #: A patch adds two gates to each gate that reads its table, and an ECP5's carry has two such.
 _GATES_PER_PATCH = 4
 _OWN, _OTHER, _SWITCH, _ = PASSING

@@ -19,6 +19,7 @@ from rbfhil.sim.gates.cone import cone, ordered, readable_bits
 from rbfhil.sim.gates.configuration import Bits
 from rbfhil.sim.gates.effects import Effect, Effects
 from rbfhil.sim.gates.names import cell_names, part_of
+from rbfhil.sim.gates.neighbour import add_neighbour
 from rbfhil.sim.gates.netlist import ZERO, Netlist, Nets
 from rbfhil.sim.gates.sites import CLASSES, Group, Sites
 
@@ -101,7 +102,7 @@ def _cell_types(netlist: Netlist) -> dict[str, CellType]:
 
 
 def lower(netlist: Netlist, outputs: dict[str, Nets]) -> Circuit:
-    """The circuit that gives `outputs`, which may be any nets of `netlist`."""
+    """The circuit that gives `outputs`, which may be any nets of `netlist`, and `ANNOUNCED`."""
     known, routed = _cell_types(netlist), netlist.configuration
     stretches, bits = (routed.stretches, routed.bits) if routed else ([], {})
     driven = (nets for cell in netlist.cells for nets in cell.outputs.values())
@@ -113,6 +114,8 @@ def lower(netlist: Netlist, outputs: dict[str, Nets]) -> Circuit:
     for number, (cell, name) in enumerate(zip(netlist.cells, names, strict=True)):
         cell_type = known[cell.type]
         cell_type.build(Builder(draft, cell, number, name, cell_type.clocks))
+
+    outputs = outputs | add_neighbour(draft, netlist)
 
     operations, registers, reached = cone(draft, chain(*outputs.values()))
     readable = readable_bits(draft, operations, reached)

@@ -23,8 +23,6 @@ from rbfhil.sim.gates.workload import WORD_PORTS, Workload, data_of
 
 _MOST_SNAPSHOTS = 64
 _WORDS_AT_ONCE = 1 << 20
-#: Far more cycles than a core waits after configuration.
-_LONGEST_START = 2**14
 
 
 class Faults(NamedTuple):
@@ -76,7 +74,7 @@ class Job:
         batch = Batch(circuit, workload, Snapshot.at_power_up(circuit), NO_STRIKES, blank)
 
         def after(answers: int) -> Snapshot:
-            batch.run(_LONGEST_START + answers * workload.patience, answers * outputs)
+            batch.run(workload.start + (1 + answers) * workload.patience, answers * outputs)
             if batch.watch.received[SOUND] < answers * outputs:
                 raise ToolError("Without any fault, the synthesised core stops answering.")
             return batch.snapshot()

@@ -50,6 +50,8 @@ class Workload:
     rows_in_limit: int
     #: The cycles that a lasting fault gets to reach every stored word, before the rows count.
     settling: int
+    #: The cycles after configuration in which the core takes no row.
+    start: int
     #: Whether the sink is ready, over and over by cycle.
     ready: tuple[bool, ...]
     #: Masks of an output word: the bits whose change makes an answer critical, those that announce
@@ -96,11 +98,14 @@ class Workload:
             quantised.network.classes is not None,
             design.rows_in_flight,
             latency,
-            max(_SLOWDOWN * latency, 2 * design.slowest_row_cycles),
-            _SLOWDOWN * latency + rows_in_limit * slowest,
+            max(
+                _SLOWDOWN * latency, 2 * design.slowest_row_cycles, design.watchdog_cycles + latency
+            ),
+            _SLOWDOWN * latency + rows_in_limit * slowest + design.watchdog_cycles,
             slowest,
             rows_in_limit + 1,
             _SETTLING_SWEEPS * design.sweep_cycles,
+            design.start_cycles,
             tuple(ready),
             vital=1 << _LAST_BIT | sum(masks.get(name, 0) for name in _VITAL_FIELDS),
             warnings=sum(m for name, m in masks.items() if name not in _VITAL_FIELDS + _REMARKS),

@@ -6,9 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from networks import random_case
 
-from rbfhil import Campaign, export_core
+from rbfhil import Campaign, export_core, load_core
 from rbfhil.boards.board import load_part
-from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.netlist import Netlist, netlist_of
@@ -31,8 +30,8 @@ class Core:
     def job(self, seed=0, **options):
         return Job.prepare(self.netlist, self.workload(**options), seed)
 
-    def routed(self, board="ulx3s-25f"):
-        netlist = routed_netlist_of(self.verilog, self.module, load_part(board), self.netlist)
+    def routed(self, board="ulx3s-25f", seed=None):
+        netlist = routed_netlist_of(self.verilog, self.module, load_part(board), self.netlist, seed)
         return replace(self, netlist=netlist)
 
 
@@ -41,9 +40,7 @@ def core_of(network, x, y, family="ice40", bits=16, **options):
     campaign = Campaign(network, x, y, "none", bits=bits, tolerance=tolerance, max_rounding=1e9)
     with TemporaryDirectory() as folder:
         core = export_core(network, folder, bits=bits, rows=1, max_rounding=1e9, **options)
-        verilog = core.verilog.read_text()
-    kind = options.get("fault_registers", False), core.protect, core.words is not None
-    design = core_spec(campaign.quantised, core.lanes, core.inputs_per_cycle, *kind)
+        verilog, design = core.verilog.read_text(), load_core(folder).spec
     return Core(campaign, design, verilog, netlist_of(verilog, core.module, family), core.module)
 
 

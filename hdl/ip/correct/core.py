@@ -2,11 +2,13 @@
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In
 
-from rbfhil.hdl.ip.correct.channel import Channel, ballots, pins_layout
+from rbfhil.hdl.ip.checks import checked_outputs, gathered
+from rbfhil.hdl.ip.correct.ballots import ballots, pins_layout
+from rbfhil.hdl.ip.correct.channel import Channel
 from rbfhil.hdl.ip.correct.schedule import CHANNELS, Schedule
 from rbfhil.hdl.ip.correct.voting import majority
+from rbfhil.hdl.ip.isolation import add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
 from rbfhil.model.numbers.arithmetic import vote
 
@@ -31,15 +33,12 @@ class CorrectingCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        channels = [Channel(design, referee=n == CHANNELS - 1) for n in range(CHANNELS)]
+        channels = [Channel(design, number) for number in range(CHANNELS)]
         pins = Signal(pins_layout(design))
         m.d.comb += pins.eq(vote(*(Value.cast(channel.pins) for channel in channels)))
         for number, channel in enumerate(channels):
-            m.submodules[f"channel_{number}"] = channel
+            add_channel(m, design, self, number, channel)
             m.d.comb += channel.shown.eq(pins)
-            for name, member in design.ports.items():
-                if member.flow == In:
-                    m.d.comb += getattr(channel, name).eq(getattr(self, name))
             for name in ballots(design):
                 m.d.comb += getattr(channel, name).all.eq(
                     Cat(getattr(c, name).own for c in channels)
@@ -52,6 +51,7 @@ class CorrectingCore(wiring.Component):
             self.m_axis_tdata.eq(pins.transfer.word),
             self.m_axis_tlast.eq(pins.transfer.tlast),
             self.m_axis_tuser.eq(pins.transfer.user),
+            gathered(self, checked_outputs(design)).eq(pins.checks),
             self.alarm.eq(status.alarm),
             self.failed.eq(status.failed),
             self.corrections.eq(status.corrections),

@@ -1,31 +1,37 @@
 """Rewrites one channel's memories, over and over, from three voted images of their words."""
 
+from functools import reduce
+from operator import xor
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.ip.correct.schedule import Schedule
-from rbfhil.hdl.ip.correct.voting import ballot, differed, majority, voted_registers
+from rbfhil.hdl.ip.correct.voting import ballot, majority, stands_alone, voted_registers
 from rbfhil.hdl.ip.loading.image import image_signature, share
 from rbfhil.hdl.ip.spec import powered_up
 from rbfhil.hdl.layouts import store_layout, table_store_layout
-from rbfhil.hdl.lib.memory import filled_memory, read, write
+from rbfhil.hdl.lib.memory import filled_memory, read, unless_reset, write
+from rbfhil.hdl.lib.pipeline import flagged
 from rbfhil.model.numbers.formats import power_tables
+
+_CHECKSUM_BITS = 4
 
 
 def healer_ballots(design: Schedule) -> dict[str, wiring.Member]:
     """The healers agree on where they are in the image, and on its word there."""
-    return {"walk": ballot(design.walk.layout), "image": ballot(design.geometry.bits)}
+    walk, bits = design.walk.layout, design.geometry.bits
+    return {"walk": ballot(walk), "image": ballot(bits), "healer_parity": ballot(1)}
 
 
 class Healer(wiring.Component):
     """Puts each voted word back in its own image, and offers it to its channel's datapath.
 
-    It starts once the core is `awake`, and a reset does not disturb it. `swept` pulses after each
-    pass. `strayed` says that this channel has been outvoted. In a loadable core it shares the image
-    with the `loader`, and keeps a half-written network's words from the datapath.
+    It starts once the core is `awake`, and `swept` pulses after each pass. `strayed` says that this
+    channel has been outvoted, or that the voted words are wrong. In a loadable core it shares the
+    image with the `loader`, and keeps a half-written network's words from the datapath.
     """
 
     def __init__(self, design: Schedule, referee: bool) -> None:
@@ -40,8 +46,7 @@ class Healer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, words, walk = Module(), self._design.image, self._walk
-        start = {"address": walk.first_site}
-        now, own = voted_registers(m, self.walk, "walk", init=start, reset_less=True)
+        now, own = voted_registers(m, self.walk, "walk")
         m.d.sync += [own.awake.eq(powered_up(m)), own.writing.eq(now.awake & ~now.writing)]
 
         image = filled_memory(m, "image", self._geometry.bits, len(words), words, exported=True)
@@ -53,7 +58,7 @@ class Healer(wiring.Component):
             m.d.comb += [self.loader.word.eq(word), self.loader.at_start.eq(before_first)]
             withheld = ~handing_on
         else:
-            write(m, image, now.writing, now.address, word)
+            write(m, image, unless_reset(now.writing), now.address, word)
             stored = read(m, image, now.address, ~now.writing)
         m.d.comb += [
             self.image.own.eq(stored),
@@ -61,23 +66,43 @@ class Healer(wiring.Component):
             self.swept.eq(walk.leaves(now, len(words) - 1)),
         ]
 
-        misread = differed(m, self.image.own, word, "misread", when=now.writing)
-        m.d.comb += self.strayed.eq(misread | differed(m, own, now, "lost"))
+        outvoted = stands_alone(m, self.healer_parity, Cat(own, self.image.own.xor() & now.writing))
+        m.d.comb += self.strayed.eq(outvoted | self._spoilt(m, now, word))
         self._offer(m, now, word, withheld)
         walk.go_on(m, now, own, self.swept)
         return m
 
+    def _spoilt(self, m: Module, now: Any, word: Value) -> Value:
+        """Whether the fixed words of the last pass had the wrong checksum.
+
+        The same upset in two images wins the vote, and only this can tell.
+        """
+        words = self._design.fixed_words
+        checksum = Signal(_CHECKSUM_BITS, name="checksum")
+        folded = checksum ^ Cat(word[bit::_CHECKSUM_BITS].xor() for bit in range(_CHECKSUM_BITS))
+        with m.If(self.swept):
+            m.d.sync += checksum.eq(0)
+        with m.Elif(now.writing):
+            m.d.sync += checksum.eq(folded)
+        total = reduce(xor, words)
+        due = reduce(xor, (total >> bit for bit in range(0, len(word), _CHECKSUM_BITS)))
+        ended = self._walk.leaves(now, len(words) - 1)
+        return flagged(m, ended & (folded != due % 2**_CHECKSUM_BITS), "spoilt")
+
     def _offer(self, m: Module, now: Any, word: Value, withheld: Value | None) -> None:
         """Hold the `word` that is being written for two cycles, with its place in the datapath."""
         walk = self._walk
-        store, tables = (
-            Signal.like(port, reset_less=True) for port in (self.store, self.table_store)
-        )
+        store, tables = Signal.like(self.store), Signal.like(self.table_store)
         in_coarse = walk.before(now, len(power_tables(self._geometry.format).coarse))
         in_tables = walk.before(now, len(self._design.tables))
-        no_store = in_tables if withheld is None else withheld | walk.before(now, walk.first_site)
+        no_store = in_tables if withheld is None else withheld | ~walk.at_a_site(now)
         m.d.comb += [self.store.eq(store), self.table_store.eq(tables)]
-        m.d.comb += self.table_store.word.eq(store.word)
+        m.d.comb += [
+            self.store.valid.eq(unless_reset(store.valid)),
+            self.table_store.coarse.eq(unless_reset(tables.coarse)),
+            self.table_store.correction.eq(unless_reset(tables.correction)),
+            self.table_store.word.eq(store.word),
+        ]
         m.d.sync += tables.again.eq(~now.writing)
         with m.If(now.writing):
             m.d.sync += [

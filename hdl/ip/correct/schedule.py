@@ -1,12 +1,14 @@
 """The sizes, cycles and cost of the core that corrects faults."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
+from rbfhil.hdl.datapath.folding import FoldedGeometry
 from rbfhil.hdl.datapath.storage import Memories, datapath_memories
 from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD, Walk
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.detect.core import DetectingSpec
-from rbfhil.hdl.ip.spec import CoreSpec
+from rbfhil.hdl.ip.spec import CoreSpec, filled
 from rbfhil.model.faults.protection import CORRECT
 from rbfhil.model.numbers.formats import power_tables
 
@@ -27,7 +29,23 @@ class Schedule(CoreSpec):
 
     @property
     def referee(self) -> Geometry:
-        return self.geometry.one_lane(self.quantised.sites.units)
+        """A core of one lane is meant for a small part, so its referee has one multiplier."""
+        referee = self.geometry.one_lane(self.quantised.sites.units)
+        return FoldedGeometry(**asdict(referee)) if self.geometry.lanes == 1 else referee
+
+    @property
+    def datapaths(self) -> tuple[Geometry, ...]:
+        return self.geometry, self.geometry, self.referee
+
+    @property
+    def seals_rows(self) -> bool:
+        """A row of several beats may wait long for the last of them."""
+        return self.checked_ports or self.geometry.beats > 1
+
+    @property
+    def audit_cycles(self) -> int:
+        """From the referee's start on a row, to its last word."""
+        return self.answer_cycles(self.referee) + self.geometry.outputs - 1
 
     @property
     def head_start(self) -> int:
@@ -75,13 +93,19 @@ class Schedule(CoreSpec):
 
     @property
     def image(self) -> list[int]:
-        """Every word that a channel stores: the tables, any settings, and then the sites."""
-        words = self.contents.words
-        return self.tables + (words if self.loadable else words[len(self.contents.settings) :])
+        """Every word that a channel stores: the tables, and then the sites or a load port's image."""
+        sites = self.contents.words[len(self.contents.settings) :]
+        return self.tables + (self.contents.image if self.loadable else sites)
+
+    @property
+    def fixed_words(self) -> list[int]:
+        """Those at the start of the image that no load changes."""
+        return self.tables if self.loadable else self.image
 
     @property
     def walk(self) -> Walk:
-        return Walk(self.geometry, self.quantised.sites, len(self.image))
+        tail = len(self.contents.checksum_shifts) * self.loadable
+        return Walk(self.geometry, self.quantised.sites, len(self.image), tail)
 
     @property
     def sweep_cycles(self) -> int:
@@ -97,14 +121,17 @@ class Schedule(CoreSpec):
     def healing_cycles(self) -> int:
         """After this long, no trace of an upset is left, if the sink is ready.
 
-        One sweep mends it, the rows that it touched leave, and two more sweeps clear `failed`.
+        One sweep mends it, the rows that it touched leave or are audited, and two more sweeps clear
+        `failed`.
         """
         drain = self.slowest_row_cycles + self.rows_in_flight * self.row_cycles
-        return 3 * self.sweep_cycles + drain
+        return 3 * self.sweep_cycles + drain + self.audit_cycles
 
     def memories(self) -> Iterator[Memories]:
         places, outputs = self.row_places, self.geometry.outputs
-        for geometry in (self.geometry, self.geometry, self.referee):
-            yield from datapath_memories(geometry, banks=1, stuck_bits=0, votes_on_bias=False)
+        for geometry in self.datapaths:
+            yield from filled(
+                datapath_memories(geometry, banks=1, stuck_bits=0, votes_on_bias=False)
+            )
             yield from self._buffers(places, places << (outputs - 1).bit_length())
             yield Memories(1, len(self.image), geometry.bits)

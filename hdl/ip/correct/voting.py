@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.ip.correct.schedule import CHANNELS
-from rbfhil.hdl.lib.pipeline import registered
+from rbfhil.hdl.lib.pipeline import flagged
 from rbfhil.model.numbers.arithmetic import vote
 
 _BITS_AT_ONCE = 6
@@ -25,13 +25,12 @@ def majority(m: Module, port: Any, name: str) -> Any:
     return agreed
 
 
-def voted_registers(m: Module, port: Any, name: str, **options: Any) -> tuple[Any, Any]:
+def voted_registers(m: Module, port: Any, name: str) -> tuple[Any, Any]:
     """Registers on a `ballot`: the majority to read, and this channel's own to write.
 
-    What is not written takes the majority's value, so an upset lasts for one cycle. `options` are
-    those of a `Signal`.
+    What is not written takes the majority's value, so an upset lasts for one cycle.
     """
-    now, own = majority(m, port, name), Signal(port.own.shape(), name=f"own_{name}", **options)
+    now, own = majority(m, port, name), Signal(port.own.shape(), name=f"own_{name}")
     m.d.sync += own.eq(now)
     m.d.comb += port.own.eq(own)
     return now, own
@@ -42,7 +41,16 @@ def differed(m: Module, mine: Any, theirs: Any, name: str, when: Any = 1) -> Val
     changes = Value.cast(mine) ^ Value.cast(theirs)
     starts = range(0, len(changes), _BITS_AT_ONCE)
     parts = Cat(changes[start : start + _BITS_AT_ONCE].any() & when for start in starts)
-    return registered(m, parts, name).any()
+    return flagged(m, parts, name).any()
+
+
+def stands_alone(m: Module, port: Any, mine: Value) -> Value:
+    """Whether `mine` had another parity than the other channels', a cycle ago.
+
+    `port` is a `ballot` of one bit. This takes half the logic of comparing bit by bit.
+    """
+    m.d.sync += port.own.eq(mine.xor())
+    return port.own != vote(*port.all)
 
 
 def forward(inner: Any, outer: Any) -> list[Any]:

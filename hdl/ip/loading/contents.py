@@ -46,3 +46,16 @@ class Contents:
     @cached_property
     def checksum(self) -> int:
         return int(self.crc.compute(self.words))
+
+    @property
+    def checksum_shifts(self) -> range:
+        """A checksum is kept as several words, from the top down, and is filled up with zeros."""
+        bits = self.quantised.format.bits
+        return range(DATA_BITS - bits, -bits, -bits)
+
+    @property
+    def image(self) -> list[int]:
+        """The words and then their checksum, after which the CRC of all is zero."""
+        bits = self.quantised.format.bits
+        parts = (self.checksum << bits >> bits + shift for shift in self.checksum_shifts)
+        return self.words + [part % 2**bits for part in parts]

@@ -1,4 +1,4 @@
-"""The image: a memory with all of the network's words, which the host shares with a walk.
+"""The image: a memory with the network's words and checksum, which the host shares with a walk.
 
 The host writes only the image. A commit then walks through it, and the words go to the datapath
 and into the checksum together.
@@ -15,7 +15,7 @@ from rbfhil.hdl.datapath.walk import Walk
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.layouts import store_layout
-from rbfhil.hdl.lib.memory import filled_memory, read, write
+from rbfhil.hdl.lib.memory import filled_memory, read, unless_reset, write
 from rbfhil.hdl.lib.pipeline import counter_bits
 
 
@@ -26,7 +26,7 @@ def image_signature(contents: Contents) -> wiring.Signature:
         # The host may read in every other cycle and write in the rest, if the word at `index` is
         # `free`. What it reads is on `word` a cycle later.
         "turn_to_read": In(1),
-        "index": Out(counter_bits(len(contents.words))),
+        "index": Out(counter_bits(len(contents.image))),
         "free": In(1),
         "read": Out(1),
         "write": Out(1),
@@ -37,7 +37,7 @@ def image_signature(contents: Contents) -> wiring.Signature:
         # The datapath gets the words while `copying`, and one that heals also while `whole`.
         "copying": Out(1),
         "whole": Out(1),
-        # A pass may start after this cycle; one of its words is on `word`; that is its last.
+        # A pass may start after this cycle; it hands on the word that is on `word`; that is its last.
         "at_start": In(1),
         "passing": In(1),
         "at_end": In(1),
@@ -60,14 +60,15 @@ def share(
     handing_on = port.copying | port.whole if heals else port.copying
     rewriting = now.writing if heals else 0
     written = Mux(rewriting, mended, port.new_word) if heals else port.new_word
-    write(m, memory, rewriting | port.write, Mux(rewriting, now.address, place), written)
+    enable = unless_reset(rewriting | port.write)
+    write(m, memory, enable, Mux(rewriting, now.address, place), written)
     m.d.comb += [
         port.turn_to_read.eq(now.writing),
         # Or healing would put the old word back, or write the one that is being read.
         port.free.eq(now.awake & (place != now.address if heals else 1)),
-        port.passing.eq(now.writing & ~walk.before(now, first)),
+        port.passing.eq(now.writing & handing_on & ~walk.before(now, first)),
         port.at_end.eq(walk.leaves(now, walk.length - 1)),
-        port.take_setting.eq(port.passing & handing_on & walk.before(now, walk.first_site)),
+        port.take_setting.eq(port.passing & walk.before(now, walk.first_site)),
         port.setting.eq(now.address - first),
     ]
     address = Mux(now.writing, place, now.address)
@@ -83,17 +84,18 @@ class Copier(wiring.Component):
         super().__init__(ports | {"awake": In(1)})
 
     def elaborate(self, platform: object) -> Module:
-        m, port, store, words = Module(), self.loader, self.store, self._contents.words
-        walk = Walk(self._geometry, self._contents.quantised.sites, len(words))
+        m, port, store, words = Module(), self.loader, self.store, self._contents.image
+        sites, tail = self._contents.quantised.sites, len(self._contents.checksum_shifts)
+        walk = Walk(self._geometry, sites, len(words), tail)
         now = Signal(walk.layout, name="walk")
         m.d.sync += [now.awake.eq(self.awake), now.writing.eq(~now.writing)]
         walk.go_on(m, now, now, port.at_end | ~port.copying)
 
         image = filled_memory(m, "image", self._geometry.bits, len(words), words, exported=True)
         word, handing_on = share(m, image, walk, now, port, 0)
-        m.d.comb += [port.word.eq(word), port.at_start.eq(now.writing)]
+        m.d.comb += [port.word.eq(word), port.at_start.eq(now.awake & now.writing & ~port.copying)]
         m.d.sync += [
-            store.valid.eq(handing_on & now.writing & ~walk.before(now, walk.first_site)),
+            store.valid.eq(handing_on & now.writing & walk.at_a_site(now)),
             store.word.eq(port.word),
             *walk.aim(now, store.place),
         ]

@@ -56,15 +56,15 @@ def heard(reply: Any) -> Value:
 class LitePort(wiring.Component):
     """Turns each transaction of `request` into a pulse on `write` or `read`, and gives its `reply`.
 
-    A pulse waits for `may_write` or `may_read`. `write_ok` counts in the pulse's cycle, and
-    `read_ok` and `read_data` in the next. The host's address and data are not copied, since it
-    must hold them until they are acknowledged, which is after the pulse. The port acts on `now`,
-    which is its `own` state or a vote on that.
+    A write is `asked` for until it `may_write`, and a read waits for `may_read`. `write_ok` counts
+    in the pulse's cycle, and `read_ok` and `read_data` in the next. The host's address and data are
+    not copied, since it must hold them until they are acknowledged, which is after the pulse. The
+    port acts on `now`, which is its `own` state or a vote on that.
     """
 
     def __init__(self, address_bits: int) -> None:
         ports = {"request": In(request_layout(address_bits)), "reply": Out(REPLY)}
-        ports |= {"may_write": In(1), "write": Out(1), "write_ok": In(1)}
+        ports |= {"may_write": In(1), "write": Out(1), "write_ok": In(1), "asked": Out(1)}
         ports |= {"may_read": In(1), "read": Out(1), "read_ok": In(1), "read_data": In(DATA_BITS)}
         super().__init__(ports | {"own": Out(HANDSHAKES), "now": In(HANDSHAKES)})
 
@@ -73,9 +73,9 @@ class LitePort(wiring.Component):
         request, reply, now, own = self.request, self.reply, self.now, self.own
         word, read_failed = Signal(DATA_BITS, name="word"), Signal(name="read_failed")
         running = ~ResetSignal()
-        offered = request.awvalid & request.wvalid
         m.d.comb += [
-            self.write.eq(offered & self.may_write & ~now.wready & ~now.bvalid),
+            self.asked.eq(request.awvalid & request.wvalid & ~now.wready & ~now.bvalid),
+            self.write.eq(self.asked & self.may_write),
             self.read.eq(request.arvalid & self.may_read & ~now.arready & ~now.rvalid),
             reply.awready.eq(now.wready),
             reply.wready.eq(now.wready),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -20,12 +20,17 @@ from rbfhil.hdl.ip.loading.register_map import (
 )
 from rbfhil.hdl.ip.loading.settings import Settings, settings_signature
 from rbfhil.hdl.lib.arithmetic import below
+from rbfhil.hdl.lib.memory import constant_at
+from rbfhil.hdl.lib.pipeline import counter_bits, flagged
 from rbfhil.hdl.registers import DATA_BITS
 
 #: The image is `whole` from a commit that passes until the next write. The datapath stays `intact`
-#: for longer, until a commit has waited for its rows. A commit is `busy` throughout, and ends by
-#: `copying` the image and `judging` its checksum.
-_PROGRESS = data.StructLayout(dict.fromkeys(("whole", "intact", "busy", "copying", "judging"), 1))
+#: for longer, until a commit has waited for its rows. A commit ends by `copying` the image and
+#: `judging` its checksum, and then leaves the loader `idle`. A reset leaves it in a commit, until
+#: whose end it is not `answering`. A write of the checksum takes a turn for each `part` of it.
+_PROGRESS = data.StructLayout(
+    {**dict.fromkeys(("whole", "intact", "idle", "copying", "judging", "answering"), 1), "part": 2}
+)
 #: What the loaders of several channels must agree on.
 LOADER_STATE = data.StructLayout({"port": HANDSHAKES, "progress": _PROGRESS})
 
@@ -48,7 +53,10 @@ class Loader(wiring.Component):
 
     No step waits for either stream, so a commit ends within `commit_cycles`. The loader acts on
     `now`, which is its `own` state or a vote on that. Its other registers last for one read or one
-    commit, whose outcome goes through that vote too.
+    pass, whose outcome goes through that vote too.
+
+    `passed` is what it makes of the checksum, and a commit fails unless that is `seconded`. The
+    image is `spoilt` if a later pass of a healer finds the checksum wrong.
     """
 
     def __init__(
@@ -62,7 +70,7 @@ class Loader(wiring.Component):
         ports |= {"settings": Out(settings_signature(geometry))}
         ports |= {"alarm": In(1), "failed": In(STATUS["failed"].width)}
         ports |= {"corrections": In(DATA_BITS), "own": Out(LOADER_STATE), "now": In(LOADER_STATE)}
-        super().__init__(ports)
+        super().__init__(ports | {"passed": Out(1), "seconded": In(1, init=1), "spoilt": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m, image, request, now = Module(), self.image, self.request, self.now.progress
@@ -72,19 +80,21 @@ class Loader(wiring.Component):
 
         to_write, to_read = (_register_at(each) for each in (request.awaddr, request.araddr))
         to_word, to_commit = self._is_word(to_write), to_write == PortRegister.commit.value
-        written = port.write & port.write_ok
+        my_turn = now.answering & image.free & ~image.turn_to_read
+        written = port.asked & port.write_ok & my_turn
+        is_last_part, index_of_part, part = self._checksum_part()
         m.d.comb += [
             port.request.eq(request),
             self.reply.eq(port.reply),
             port.now.eq(self.now.port),
             self.own.port.eq(port.own),
-            port.may_write.eq(image.free & ~image.turn_to_read),
-            port.may_read.eq(image.free & image.turn_to_read),
-            port.write_ok.eq((to_word | to_commit) & request.wstrb.all() & ~now.busy),
+            port.may_write.eq(my_turn & (is_last_part | ~to_commit | ~port.write_ok)),
+            port.may_read.eq(now.answering & image.free & image.turn_to_read),
+            port.write_ok.eq((to_word | to_commit) & request.wstrb.all() & now.idle),
             image.index.eq(Mux(image.turn_to_read, to_read, to_write) - FIRST_WORD),
             image.read.eq(port.read & self._is_word(to_read)),
-            image.write.eq(written & to_word),
-            image.new_word.eq(request.wdata),
+            image.write.eq(written),
+            image.new_word.eq(Mux(to_commit, part, request.wdata)),
             image.copying.eq(now.copying),
             image.whole.eq(now.whole),
             settings.write.eq(image.take_setting),
@@ -93,9 +103,22 @@ class Loader(wiring.Component):
             self.rows.admit.eq(now.whole | now.intact & self.rows.begun),
             self.rows.torn.eq(~now.intact & self.rows.begun),
         ]
+        with m.If(to_commit & ~image.turn_to_read):
+            m.d.comb += image.index.eq(index_of_part)
         self._answer_reads(m, port, to_read)
-        self._follow_the_load(m, written, written & to_commit)
+        self._check_the_image(m)
+        self._follow_the_load(m, written, written & to_commit, is_last_part)
         return m
+
+    def _checksum_part(self) -> tuple[Value, Value, Value]:
+        """Of the host's checksum: whether the present part is the last, its index, and its word."""
+        contents, bits = self._contents, len(self.image.word)
+        shifts, filled = contents.checksum_shifts, Cat(Const(0, bits), self.request.wdata)
+        number = self.now.progress.part[: counter_bits(len(shifts))]
+        indices = range(len(contents.words), len(contents.image))
+        parts = Cat(filled[bits + shift :][:bits] for shift in shifts)
+        index = constant_at(number, indices, self.image.index.shape())
+        return number == len(shifts) - 1, index, parts.word_select(number, bits)
 
     def _is_word(self, register: Value) -> Value:
         first, last = (
@@ -105,7 +128,7 @@ class Loader(wiring.Component):
 
     def _answer_reads(self, m: Module, port: LitePort, register: Value) -> None:
         status, now = Signal(STATUS, name="now"), self.now.progress
-        m.d.comb += [status.whole.eq(now.whole), status.busy.eq(now.busy)]
+        m.d.comb += [status.whole.eq(now.whole), status.busy.eq(~now.idle)]
         m.d.comb += [status.alarm.eq(self.alarm), status.failed.eq(self.failed)]
         m.d.comb += status.occupied.eq(self.rows.occupied)
         readable: dict[PortRegister, Any] = {
@@ -122,34 +145,40 @@ class Loader(wiring.Component):
             with m.Elif(register == each.value):
                 m.d.comb += [port.read_data.eq(value), port.read_ok.eq(1)]
 
-    def _follow_the_load(self, m: Module, written: Value, commit: Value) -> None:
-        image, now = self.image, self.now.progress
-        # A reset does not bring the old words back, so it must not make them whole.
-        own = Signal(_PROGRESS, init={"whole": 1, "intact": 1}, reset_less=True, name="progress")
-        claimed = Signal(DATA_BITS, reset_less=True)
+    def _check_the_image(self, m: Module) -> None:
+        image, whole = self.image, self.now.progress.whole
         m.submodules.checksum = checksum = self._contents.crc.create()
         m.d.comb += [
-            self.own.progress.eq(own),
-            checksum.start.eq(~now.copying),
-            checksum.valid.eq(now.copying & image.passing),
+            checksum.start.eq(image.at_start),
+            checksum.valid.eq(image.passing),
             checksum.data.eq(image.word),
+            self.passed.eq(checksum.crc == 0),
+            self.spoilt.eq(flagged(m, image.at_end & whole, "swept") & ~self.passed),
         ]
+
+    def _follow_the_load(
+        self, m: Module, written: Value, part_written: Value, is_last_part: Value
+    ) -> None:
+        image, now, own = self.image, self.now.progress, Signal(_PROGRESS, name="progress")
+        m.d.comb += self.own.progress.eq(own)
         m.d.sync += [own.eq(now), own.judging.eq(0)]
         with m.If(written):
             m.d.sync += own.whole.eq(0)
-        with m.If(commit):
-            m.d.sync += [own.busy.eq(1), claimed.eq(self.request.wdata)]
+        with m.If(part_written):
+            m.d.sync += [
+                own.part.eq(Mux(is_last_part, 0, now.part + 1)),
+                own.idle.eq(~is_last_part),
+            ]
         with m.If(now.judging):
-            passed = checksum.crc == claimed
-            m.d.sync += [own.whole.eq(passed), own.intact.eq(passed), own.busy.eq(0)]
+            passed = self.passed & self.seconded
+            m.d.sync += [own.whole.eq(passed), own.intact.eq(passed)]
+            m.d.sync += [own.idle.eq(1), own.answering.eq(1)]
         with m.Elif(now.copying):
             m.d.sync += [own.copying.eq(~image.at_end), own.judging.eq(image.at_end)]
-        with m.Elif(now.busy & now.intact):
+        with m.Elif(~now.idle & now.intact):
             m.d.sync += own.intact.eq(self.rows.moving)
-        with m.Elif(now.busy):
+        with m.Elif(~now.idle):
             m.d.sync += own.copying.eq(image.at_start)
-        with m.If(ResetSignal()):
-            m.d.sync += [own.busy.eq(0), own.copying.eq(0), own.judging.eq(0)]
 
 
 def _register_at(address: Value) -> Value:

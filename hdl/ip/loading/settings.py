@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.layouts import beat_layout, shape_layout
-from rbfhil.hdl.lib.memory import constant_at, filled_memory, write
+from rbfhil.hdl.lib.memory import block_memory, constant_at, write
 from rbfhil.hdl.lib.pipeline import counter_bits
 
 _ENDS = ("lows", "highs")
@@ -25,7 +25,7 @@ def settings_signature(geometry: Geometry) -> wiring.Signature:
 class Settings(wiring.Component):
     """Keeps `Contents.settings`. With `write`, the setting with this `number` becomes `word`.
 
-    A reset leaves them alone. Only a core that `checks_range` keeps the trained range.
+    After a reset they are written again. Only a core that `checks_range` keeps the trained range.
     """
 
     def __init__(self, geometry: Geometry, contents: Contents, checks_range: bool) -> None:
@@ -36,7 +36,7 @@ class Settings(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, settings = Module(), self._contents.settings
-        shift = Signal.like(self.values.bias_shift, init=settings[-1], reset_less=True)
+        shift = Signal.like(self.values.bias_shift, name="shift")
         is_shift = self.number == len(settings) - 1
         with m.If(self.write & is_shift):
             m.d.sync += shift.eq(self.word)
@@ -56,15 +56,14 @@ class Settings(wiring.Component):
         ]
         place: Any = Signal(layout)
         m.d.comb += place.eq(constant_at(self.number[1:], places, unsigned(layout.size)))
-        ends = self._contents.words[: 2 * geometry.inputs]
         for end, (name, widest) in enumerate(zip(_ENDS, (-one - 1, one), strict=True)):
             for column in range(columns):
-                words = ends[end::2][column::columns]
-                memory = filled_memory(m, f"{name}_{column}", geometry.bits, beats, words, True)
+                memory = block_memory(m, f"{name}_{column}", geometry.bits, beats)
                 mine = (self.number[0] == end) & (place.column == column)
                 write(m, memory, enable & mine, place.beat, self.word)
                 port = memory.read_port(domain="comb")
                 # Fields past the row's end may hold anything.
-                unused = values.beat == beats - 1 if len(words) < beats else 0
+                is_short = (beats - 1) * columns + column >= geometry.inputs
+                unused = values.beat == beats - 1 if is_short else 0
                 limit = getattr(values, name)[column]
                 m.d.comb += [port.addr.eq(values.beat), limit.eq(Mux(unused, widest, port.data))]
