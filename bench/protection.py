@@ -1,86 +1,88 @@
 """What each protection costs and what it stops, beside the two textbook ones.
 
-Run `python bench/protection.py`. It takes an hour or two of one processor, and needs Verilator.
+Run `python bench/protection.py`. It takes about four hours of one processor, and needs Verilator.
 """
 
 import re
 import sys
 from collections import Counter
+from functools import cache
 from itertools import product
 from pathlib import Path
 
 import click
 import numpy as np
 
-from rbfhil import Campaign, Rates, harden, run
-from rbfhil.assessment.shares import share_of, total
+from rbfhil import Campaign, Rates, harden, harden_to_error, run, train
 from rbfhil.cli.output import print_table
 from rbfhil.model.faults.protection import PROTECTIONS
-from rbfhil.model.support.notation import percent, ranged, rough
+from rbfhil.model.support.notation import percent
 from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
-from rbfhil.sim.gates.circuit import resources_of
+from rbfhil.sim.gates.circuit import Resources, resources_of
 from rbfhil.sim.gates.grades import Outcome
-from rbfhil.sim.gates.sites import CLASSES, UPSET_CLASSES
+from rbfhil.sim.gates.names import PARTS
+from rbfhil.sim.gates.sites import CONFIGURATION, MEDIA
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from gates.baselines import inexact, silent, three_with_a_voter, two_with_a_comparator
-from gates.bombardment import bombard
+from gates.bombardment import Target, bombard, negated
 from gates.cores import core_of
-from networks import random_case
 
-_LANES = 8
 #: The injections that are graded at a time.
 _PIECE = 2**15
-_SUCCESSIVE_UPSETS = 10_000
 #: The smallest that holds every design.
 _BOARD = "ulx3s-45f"
+_SHARED = re.compile(r"aclk|aresetn|constant|[sm]_axis|alarm|heartbeat")
 
 
 def _paper():
-    """18 units, on 20 rows."""
+    """18 units, on 8 rows."""
     plain = sine_network()
-    return harden(plain, *sine_training_set(), 9, "tuned"), *(a[::5] for a in sine_test_set())
+    return harden(plain, *sine_training_set(), 9, "tuned"), *(a[::13] for a in sine_test_set())
 
 
-def _classifier():
-    """64 random units with 8 inputs and 3 classes, on 6 rows."""
-    return random_case(0, inputs=8, outputs=3, groups=64, rows=6, classifier=True, most_copies=1)
+def _tutorial():
+    """The tutorial's hardened network, on 8 of its test rows."""
+    random, tables = np.random.default_rng(0), []
+    for rows in (600, 200):
+        x = random.uniform([0, -20, 3.0], [1023, 85, 3.6], (rows, 3))
+        reading, celsius, volts = x.T
+        pressure = 40 * np.tanh(reading / 200 / volts) * (1 + 0.003 * celsius)
+        tables.append((x.round(4), (pressure + random.normal(0, 0.3, rows)).round(4)[:, None]))
+    return harden_to_error(train(*tables[0]), *tables[0], 4), *(a[:8] for a in tables[1])
 
 
-_CASES = {"paper": _paper, "classifier": _classifier}
+#: Each with its lanes: the default, and the tutorial's.
+_CASES = {"paper": (cache(_paper), 4), "tutorial": (cache(_tutorial), 2)}
 _DESIGNS = {
-    "none": ("none", None),
-    "two with a comparator": ("none", two_with_a_comparator),
-    "detect": ("detect", None),
-    "three with a voter": ("none", three_with_a_voter),
-    "correct": ("correct", None),
+    "none": ({}, None),
+    "two with a comparator": ({}, two_with_a_comparator),
+    "detect": ({"protect": "detect"}, None),
+    "checked detect": ({"protect": "detect", "checked_ports": True}, None),
+    "three with a voter": ({}, three_with_a_voter),
+    "correct": ({"protect": "correct"}, None),
+    "checked correct": ({"protect": "correct", "checked_ports": True}, None),
 }
 
 
-def _core(case, design):
-    protect, multiply = _DESIGNS[design]
-    core = core_of(*_CASES[case](), "ecp5", lanes=_LANES, protect=protect)
+def _core(case, design, **changes):
+    (made, lanes), (options, multiply) = _CASES[case], _DESIGNS[design]
+    core = core_of(*made(), "ecp5", **{"lanes": lanes} | options | changes)
     return multiply(core) if multiply else core
 
 
-def _inject(job, kind, count):
-    """Its faults' grades, and the cross-sections of the silent ones and of the flagged."""
-    numbers, sites = range(min(count, job.population(kind))), len(job.circuit.sites[kind])
+def _grades(job, kind, count=None):
+    numbers = range(job.population(kind))[:count]
     pieces = (numbers[start : start + _PIECE] for start in range(0, len(numbers), _PIECE))
-    grades = np.concatenate([job.grade(job.faults(kind, piece)) for piece in pieces])
-    doubtful = (~silent(grades) & (grades["doubt"] >= Outcome.CRITICAL)).sum()
-    drawn = len(grades), job.population(kind), None
-    flagged = (grades["outcome"] == Outcome.FLAGGED).mean() * sites
-    return grades, share_of(silent(grades).sum(), *drawn, doubtful).times(sites), flagged
+    return np.concatenate([job.grade(job.faults(kind, piece)) for piece in pieces])
 
 
 @click.group(chain=True, invoke_without_command=True)
 @click.pass_context
 def main(context):
     if context.invoked_subcommand is None:
-        context.invoke(campaigns)
-        context.invoke(faults)
-        context.invoke(successive)
+        for command in (campaigns, cost, bits, upsets, traffic):
+            context.invoke(command)
 
 
 def _some(name, choices):
@@ -96,7 +98,7 @@ def campaigns():
     for kind, ber in (*kinds, ("universal", 0)):
         table.append([f"{kind} {ber or ''}"])
         for protect in PROTECTIONS:
-            settings = {"lanes": _LANES, "protect": protect, "trials": 100_000 if ber else None}
+            settings = {"lanes": 8, "protect": protect, "trials": 100_000 if ber else None}
             result = run(Campaign(network, *sine_test_set(), kind, Rates(ber=ber), **settings))
             shares = (result.outcomes.get(name) for name in ("critical", "flagged"))
             shown = ", ".join(percent(share.value) for share in shares if share)
@@ -105,43 +107,70 @@ def campaigns():
 
 
 @main.command()
-@_some("case", _CASES)
-@_some("design", _DESIGNS)
-@click.option("--upsets", default=500_000, help="Of flip-flops, and of memories.")
-@click.option("--lasting", default=100_000, help="Of routing, and a quarter of the two others.")
-def faults(case, design, upsets, lasting):
-    """Single upsets in the routed designs."""
-    counts = {"flip-flop": upsets, "memory": upsets, "routing": lasting}
-    header = "class", "sites", "injected", "inexact", "flagged", "silent", "95% interval"
-    for key in product(case, design):
-        core = _core(*key)
-        job, table, sections, nets = core.routed(_BOARD).job(), [], [], Counter()
-        for kind in UPSET_CLASSES:
-            grades, section, flagged = _inject(job, kind, counts.get(kind, lasting // 4))
-            sites = job.circuit.sites[kind]
-            found = round(flagged), rough(section.value), ranged(section)
-            table.append((kind, len(sites), len(grades), int(inexact(grades).sum()), *found))
-            sections += [section] * CLASSES[kind].permanent
-            if kind == "routing":
-                failed = grades["site"][silent(grades)]
-                nets.update(re.sub(r"[\[:$].*", "", sites.nets(site)[0]) for site in failed)
-        whole = total(sections)
-        table.append(("configuration", *[None] * 4, rough(whole.value), ranged(whole)))
-        print_table(header, table, f"{key}: {resources_of(core.netlist)}")
-        click.echo(f"Silent routing faults by net: {nets.most_common(8)}")
+@click.option("--lanes", multiple=True, default=[1, 2, 8])
+def cost(lanes):
+    """The cells of the paper's network, from a plain synthesis for the ECP5."""
+    for count in lanes:
+        table = [
+            (name, *resources_of(_core("paper", name, lanes=count).netlist)) for name in _DESIGNS
+        ]
+        print_table(("design", *Resources._fields), table, f"{count} lane(s)")
 
 
 @main.command()
 @_some("case", _CASES)
-def successive(case):
-    """Upsets in the Verilog's registers and memories, one in each healing time."""
+@_some("design", _DESIGNS)
+@click.option("--seed", multiple=True, default=[1, 2], help="The placer's.")
+def bits(case, design, seed):
+    """Every configuration bit of the routed designs, and the nets on which the silent ones lie."""
+    for *key, placement in product(case, design, seed):
+        job = _core(*key).routed(_BOARD, placement).job()
+        total, sure, doubtful = 0, Counter(), Counter()
+        for kind in MEDIA[CONFIGURATION]:
+            grades, sites = _grades(job, kind), job.circuit.sites[kind]
+            doubts = ~silent(grades) & (grades["doubt"] >= Outcome.CRITICAL)
+            for found, chosen in ((sure, silent(grades)), (doubtful, doubts)):
+                found.update(_where(kind, sites, site) for site in grades["site"][chosen])
+            total += len(grades)
+        high = sure.total() + doubtful.total()
+        click.echo(f"{key}, seed {placement}: {sure.total()} silent, at most {high}, of {total}")
+        click.echo(f"  silent: {dict(sure)}\n  doubtful: {dict(doubtful)}")
+
+
+def _where(kind, sites, site):
+    """A shared net that the bit touches, or else the part that it is in."""
+    names = [sites.name(site)] if kind == "lut" else sites.nets(site)
+    shared = (_SHARED.match(name) for name in names)
+    return next((found[0] for found in shared if found), f"inner {list(PARTS)[sites.parts[site]]}")
+
+
+@main.command()
+@_some("case", _CASES)
+@click.option("--count", default=500_000, help="Of flip-flops, and of memories.")
+def upsets(case, count):
+    """Single upsets in the synthesised cores, whose sink stalls."""
     table = []
+    for key in product(case, ("detect", "correct")):
+        job = _core(*key).job(ready=(True, False, True, True, False, False, True))
+        grades = np.concatenate([_grades(job, kind, count) for kind in ("flip-flop", "memory")])
+        flagged = grades["outcome"] == Outcome.FLAGGED
+        table.append(
+            (*key, len(grades), *(int(n.sum()) for n in (inexact(grades), flagged, silent(grades))))
+        )
+    print_table(("network", "design", "upsets", "inexact", "flagged", "silent"), table)
+
+
+@main.command()
+@_some("case", _CASES)
+def traffic(case):
+    """Upsets in a loadable correcting core's Verilog, among stalls, gaps and loads."""
     for name in case:
-        spacing = _core(name, "correct").design.healing_cycles
-        for design in ("three with a voter", "correct"):
-            ending = bombard(_core(name, design), _SUCCESSIVE_UPSETS, spacing)
-            table.append((name, design, spacing, *ending))
-    print_table(("network", "design", "spacing", "upsets", "exact words", "ending"), table)
+        core = _core(name, "correct", loadable=True)
+        target, other, healing = Target(core), negated(core.design), core.design.healing_cycles
+        bursts = target.in_bursts(1_000_000, 10, 2 * healing, length=2000)
+        click.echo(f"{name}, in bursts: {bombard(core, bursts, other, longest_rest=300)}")
+        pairs, options = target.in_pairs(10_000, healing + 1), {"longest_rest": 4 * healing}
+        click.echo(f"{name}, in pairs: {bombard(core, pairs, other, may_announce=True, **options)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The core under test: synthesised, and run once without faults on the user's rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,12 +38,8 @@ class Subject:
     job: Job
 
     @classmethod
-    def of(
-        cls, duty: Duty, family: str | None, rows: int | Callable[[int], int] | None, seconds: float
-    ) -> Self:
-        """`rows` may be a function of the cycles that a row takes."""
+    def of(cls, duty: Duty, family: str | None, rows: int | None, seconds: float) -> Self:
         core, design = duty.core, duty.core.spec
-        rows = rows(design.row_cycles) if callable(rows) else rows
         rows = None if rows is None else whole_number("rows", rows, 1, MOST_ROWS)
         check_number("seconds", seconds)
 

@@ -46,7 +46,6 @@ class Underway:
         self._all_sums |= {**self.sums, **self.pair_sums}
         self._subject, self._counts, self._file = subject, counts, file
         self._csv, self._csv_bytes = csv, 0
-        self._is_early = begun is not None and begun.is_early
         if begun is not None:
             with offering_a_fresh_start():
                 self._resume(begun)
@@ -95,7 +94,7 @@ class Underway:
     @property
     def _unfinished_list(self) -> Path:
         """It is named after the checkpoint, which no other run can hold at the same time."""
-        return Path(f"{self._csv}.part" if self._is_early else f"{self._file.path}.part")
+        return Path(f"{self._file.path}.part")
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
@@ -121,7 +120,6 @@ class Underway:
     def _document(self) -> dict[str, Any]:
         sums = {kind: vars(sums) for kind, sums in self._all_sums.items()}
         return {
-            "is_early": self._is_early,
             "identity": self._identity,
             "specimen": self._specimen,
             "state": {"sums": sums, "csv_bytes": self._csv_bytes},

@@ -166,12 +166,10 @@ def _run(
     **settings: Any,
 ) -> rbfhil.Assessment | dict[str, Any]:
     """The assessment, or the line of the fault to `replay`."""
-    from rbfhil.assessment.begun import as_begun
     from rbfhil.assessment.duty import Duty
     from rbfhil.assessment.family import checked_family
     from rbfhil.assessment.plan import board_for
     from rbfhil.requirements.cores import check_core
-    from rbfhil.running.checkpoint_file import CheckpointFile
 
     if (replay is None) != (waves is None) or (replay and (csv or checkpoint or save)):
         raise InputError(
@@ -195,7 +193,6 @@ def _run(
     if asked.requirement is not None:
         check_core(asked.requirement, campaign, asked.has_upset_rate)
     duty = Duty.of(campaign, core, family, **of_the_core | {"board": board})
-    duty = as_begun(duty, CheckpointFile(checkpoint, "assessment").read())
     stated = duty.tolerance
     if asked.requirement is not None:
         duty = asked.requirement.applied_to(duty)

@@ -10,10 +10,8 @@ from rbfhil.hdl.tools.yosys import patched
 from rbfhil.model.support.errors import InputError
 
 _INITIALISED = re.compile(r"^  reg ((?:signed )?(?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$", re.M)
-_MEMORY = re.compile(
-    r"^(?P<declared>(?:  \(\*.*\n)*  reg .*\];\n)(?P<contents>  initial begin\n(?:    .*\n)*  end\n)",
-    re.M,
-)
+_DECLARED = r"(?P<declared>(?:  \(\*.*\n)*  reg .*\];\n)"
+_MEMORY = re.compile(rf"^{_DECLARED}(?P<contents>  initial begin\n(?:    .*\n)*  end\n)", re.M)
 _MARK = f"  (* {FILLED_ATTRIBUTE} = 1 *)\n"
 
 

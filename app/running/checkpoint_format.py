@@ -29,7 +29,7 @@ class Envelope(Schema):
     #: A few results. Version 1 of a campaign has none, but tests hold every release to its sums.
     specimen: list[float] | str | None
     state: dict[str, Any]
-    #: Whether release 0.1.0 began the work, which then goes on with the defaults of that time.
+    #: Whether release 0.1.0 began the work. A campaign then goes on with that time's defaults.
     is_early: bool = False
 
     def text(self) -> str:

@@ -7,6 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.lane import Lane, lane_timing
+from rbfhil.hdl.datapath.multipliers import Watch
 from rbfhil.hdl.datapath.storage import Storage, StoredWords, VotedWords, route, storage_plan
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import (
@@ -21,7 +22,7 @@ from rbfhil.hdl.layouts import (
 )
 from rbfhil.hdl.lib.arithmetic import adder_tree, saturate, tree_levels
 from rbfhil.hdl.lib.memory import RegisterFile
-from rbfhil.hdl.lib.pipeline import counter_bits, delays, flagged, registered
+from rbfhil.hdl.lib.pipeline import counter_bits, delays, registered
 from rbfhil.model.numbers.quantise import Quantised
 from rbfhil.model.numbers.sites import ByRole, by_role
 
@@ -53,7 +54,7 @@ class Datapath(wiring.Component):
     is `healed`, it may be written as it runs: each `store` and `table_store` then lasts two cycles.
 
     It is `reading` in the cycles in which it asks `feed` for a beat, and each word is `upcoming` a
-    cycle before it is on `output`. If it is `watched`, so are its lanes.
+    cycle before it is on `output`. `implausible` and `tick` are those of the lanes' `watch`.
     """
 
     def __init__(
@@ -63,15 +64,15 @@ class Datapath(wiring.Component):
         network: Quantised | None = None,
         healed: bool = False,
         votes_on_bias: bool = True,
-        watched: bool = False,
+        watch: Watch = Watch.NONE,
     ) -> None:
-        self._geometry, self._banks, self._healed, self._watched = geometry, banks, healed, watched
+        self._geometry, self._banks, self._healed, self._watch = geometry, banks, healed, watch
         self._plan = storage_plan(geometry, banks, votes_on_bias=votes_on_bias and not healed)
         self._words = by_role(network.sites, network.words) if network else None
         ports = {"shape": In(shape_layout(geometry)), "store": In(store_layout(geometry))}
         ports |= {"feed": In(feed_signature(geometry)), "output": Out(output_layout(geometry))}
         ports |= {"reading": Out(1), "upcoming": Out(answer_layout(geometry))}
-        ports |= {"implausible": Out(1)}
+        ports |= {"tick": In(1), "implausible": Out(1)}
         if healed:
             ports["table_store"] = In(table_store_layout(geometry))
         super().__init__(ports)
@@ -177,7 +178,7 @@ class Datapath(wiring.Component):
         products, doubts = [], []
         for number in range(geometry.lanes):
             own = words and ByRole._make(each[number :: geometry.lanes] for each in words)
-            lane = Lane(geometry, self._banks, own, self._healed, self._watched)
+            lane = Lane(geometry, self._banks, own, self._healed, self._watch)
             m.submodules[f"lane_{number}"] = lane
             idle = beats[timing.idle].last_slot & (shape.last_lane < number) if number else 0
             m.d.comb += [
@@ -197,11 +198,18 @@ class Datapath(wiring.Component):
                 scaled = beats[timing.scaling]
                 m.d.comb += lane.scaling.eq(scaled.valid & scaled.last)
                 m.d.comb += lane.weighing.eq(outputs[1].valid)
-            if self._watched:
-                doubts.append(flagged(m, lane.implausible, f"implausible_{number}"))
+            if self._watch:
+                doubts.append(self._doubt(m, lane, f"implausible_{number}"))
             products.append(lane.product)
         m.d.comb += self.implausible.eq(Cat(doubts).any())
         return products
+
+    def _doubt(self, m: Module, lane: Lane, name: str) -> Value:
+        """Whether `lane` was implausible a cycle ago. With a tick, a stopped register says so too."""
+        if self._watch is not Watch.CLOSE:
+            return registered(m, lane.implausible, name)
+        m.d.comb += lane.tick.eq(self.tick)
+        return registered(m, lane.implausible ^ self.tick, name) == self.tick
 
     def _accumulate(self, m: Module, products: Value, step: Any) -> Value:
         """The sum over the slots, one cycle later. It starts at the half step that rounds it."""

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from rbfhil.hdl.datapath.multipliers import Multipliers, SharedMultiplier
+from rbfhil.hdl.datapath.multipliers import Multipliers, SharedMultiplier, Watch
 from rbfhil.hdl.datapath.storage import Storage, StoredWords, route, storage_plan
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.layouts import STUCK_BITS, Role, beat_layout, store_layout, table_store_layout
@@ -48,7 +48,7 @@ class Lane(wiring.Component):
     It takes a beat of inputs and gives one output's `product` in every cycle. `lane_timing` has
     each port's latency. `words` holds its units' words at power-up, and `store` changes them.
     A `healed` lane takes its tables' words too, and has no stuck levels to inject.
-    A `watched` lane shows when a product is `implausible`.
+    With a `watch`, it shows when a product is `implausible`.
     """
 
     def __init__(
@@ -57,10 +57,10 @@ class Lane(wiring.Component):
         banks: int = 2,
         words: ByRole | None = None,
         healed: bool = False,
-        watched: bool = False,
+        watch: Watch = Watch.NONE,
     ) -> None:
         self._geometry, self._words, self._exported = geometry, words, words is not None
-        self._healed, self._watched = healed, watched
+        self._healed, self._watch = healed, watch
         self._plan = plan = storage_plan(geometry, banks, 0 if healed else STUCK_BITS)
         ports = {
             "store": In(store_layout(geometry)),
@@ -78,7 +78,9 @@ class Lane(wiring.Component):
             ports["table_store"] = In(table_store_layout(geometry))
         if geometry.folded:
             ports |= {"scaling": In(1), "weighing": In(1)}  # whose turn it is on the multiplier
-        super().__init__(ports | ({"implausible": Out(1)} if watched else {}))
+        if watch:
+            ports["implausible"] = Out(1)
+        super().__init__(ports | ({"tick": In(1)} if watch is Watch.CLOSE else {}))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -104,7 +106,7 @@ class Lane(wiring.Component):
         gamma = registered(m, unit[: fmt.bits], "gamma")
         code = Mux(self.idle, STUCK_CODES[0], unit[fmt.bits :])
         stuck = delays(m, code, 1 + _GAUSSIAN_CYCLES, "stuck")[-1] if not self._healed else None
-        multipliers = Multipliers(m, self._watched)
+        multipliers = Multipliers(m, self._watch, getattr(self, "tick", 0))
         if geometry.folded:
             multipliers = SharedMultiplier(m, fmt.bits, self.scaling, self.weighing)
         sizes = self._sizes(m, centers)
@@ -114,7 +116,7 @@ class Lane(wiring.Component):
         hidden = (Cat(sound, 0) if stuck is None else self._stick(sound, stuck)).as_signed()
         product = multipliers.weigh(hidden, weight.as_signed(), self.load_hidden)
         m.d.comb += self.product.eq(product)
-        if self._watched:
+        if self._watch:
             m.d.comb += self.implausible.eq(Cat(multipliers.doubts).any())
         return m
 

@@ -1,5 +1,6 @@
 """The multipliers of a lane: one for each product, or one on which they take turns."""
 
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Signal, Value
@@ -8,16 +9,28 @@ from rbfhil.hdl.lib.arithmetic import MULTIPLY_CYCLES, gated, multiply
 from rbfhil.hdl.lib.pipeline import delays, registered
 
 
-class Multipliers:
-    """Each product comes `MULTIPLY_CYCLES` after its factors.
+class Watch(IntEnum):
+    """How closely a lane checks its products.
 
-    One fault can spoil the multipliers of two channels alike: they may share a DSP block, and place
-    and route ties all their settings to the same constants. If they are `watched`, each product's
-    two lowest bits are worked out again, and `doubts` holds what does not add up.
+    One fault can spoil the multipliers of two channels alike: they may share a DSP block or a
+    branch of the clock, and place and route ties all their settings to the same constants.
     """
 
-    def __init__(self, m: Module, watched: bool = False) -> None:
-        self._m, self._watched = m, watched
+    NONE = 0
+    #: Each product's lowest bit is worked out again, which soon finds a broken multiplier.
+    LIGHT = 1
+    #: Two bits are, and a weighted word must not vanish. A `tick` shows that the clock runs.
+    CLOSE = 2
+
+
+class Multipliers:
+    """Each product comes `MULTIPLY_CYCLES` after its factors. `doubts` holds the `watch`'s checks.
+
+    The `tick` changes in every cycle, if there is one.
+    """
+
+    def __init__(self, m: Module, watch: Watch = Watch.NONE, tick: Any = 0) -> None:
+        self._m, self._watch, self._tick = m, watch, tick
         self.doubts: list[Value] = []
 
     def square(self, size: Value, column: int) -> Value:
@@ -30,16 +43,23 @@ class Multipliers:
         """Both are signed. `hidden` counts only with `load_hidden`, and is then kept."""
         product = self._multiply(hidden, weight, "weighted", load_hidden)
         self.doubts.append(product[-1] ^ product[-2])  # no hidden word is large enough for that
+        if self._watch is Watch.CLOSE:
+            # This product is so near the port that a check must not rely on luck.
+            counts = self._later(load_hidden & hidden[1:].any() & weight.any(), "counts")
+            self.doubts.append(counts & (product.all() | ~product.any()))
         return product
 
     def _multiply(self, a: Value, b: Value, name: str, load_a: Value | None = None) -> Value:
-        m, product = self._m, multiply(self._m, a, b, name, 1 if load_a is None else load_a)
-        if self._watched:
-            low_bits = Cat(a[0] & b[0], a[0] & b[1] ^ a[1] & b[0])
-            due = delays(m, low_bits, MULTIPLY_CYCLES, f"{name}_low")[-1]
-            is_known = 1 if load_a is None else delays(m, load_a, MULTIPLY_CYCLES, "loaded")[-1]
-            self.doubts.append((due != product[: len(due)]) & is_known)
+        product = multiply(self._m, a, b, name, 1 if load_a is None else load_a)
+        if self._watch:
+            low_bits = Cat(a[0] & b[0] ^ self._tick, a[0] & b[1] ^ a[1] & b[0])[: self._watch]
+            due = self._later(low_bits, f"{name}_low") ^ self._tick
+            is_known = 1 if load_a is None else self._later(load_a, "loaded")
+            self.doubts.append((due != product[: len(low_bits)]) & is_known)
         return product
+
+    def _later(self, value: Value, name: str) -> Value:
+        return delays(self._m, value, MULTIPLY_CYCLES, name)[-1]
 
 
 class SharedMultiplier(Multipliers):

@@ -39,7 +39,6 @@ class Walk:
         counts = {
             "address": self.length,
             "item": max(sites.per_unit, sites.total - sites.first_bias),  # of a unit, or the biases
-            "unit": sites.units + 1,
             "lane": self.geometry.lanes,
             "slot": self.geometry.slots,
         }
@@ -61,12 +60,11 @@ class Walk:
         """Step to the next word after each that is written, or go back to the first."""
         sites = self.sites
         site_ends = now.writing & ~self.before(now, self.first_site)
-        unit_ends = site_ends & (now.item == sites.per_unit - 1) & (now.unit != sites.units)
+        unit_ends = site_ends & (now.item == sites.per_unit - 1) & ~self._at_the_biases(now)
         slot_ends = unit_ends & (now.lane == self.geometry.lanes - 1)
         for name, step, restart in (
             ("address", now.writing, 0),
             ("item", site_ends, unit_ends),
-            ("unit", unit_ends, 0),
             ("lane", unit_ends, slot_ends),
             ("slot", slot_ends, 0),
         ):
@@ -80,8 +78,18 @@ class Walk:
         return [
             place.eq(self._within_unit(now, place.shape())),
             place.lane.eq(0 if one_lane else now.lane),
-            place.slot.eq(now.unit if one_lane else now.slot),
+            place.slot.eq(self._unit(now) if one_lane else now.slot),
         ]
+
+    def _at_the_biases(self, now: Any) -> Value:
+        return ~self.before(now, self.first_site + self.sites.first_bias)
+
+    def _unit(self, now: Any) -> Value:
+        """Shifts and sums, since synthesis would spend a DSP on a product."""
+        lanes = self.geometry.lanes
+        return sum(
+            (now.slot << bit for bit in range(lanes.bit_length()) if lanes >> bit & 1), now.lane
+        )
 
     def _within_unit(self, now: Any, layout: data.StructLayout) -> Value:
         geometry = self.geometry
@@ -96,4 +104,4 @@ class Walk:
             numbers = [layout.const(each).as_bits() for each in fields]
             return constant_at(now.item, numbers, unsigned(layout.size))
 
-        return Mux(now.unit == self.sites.units, at_item(of_biases), at_item(of_unit))
+        return Mux(self._at_the_biases(now), at_item(of_biases), at_item(of_unit))

@@ -26,7 +26,7 @@ class Heard(NamedTuple):
 
 
 def listen(m: Module, design: CoreSpec, core: Any) -> Heard:
-    """With checked ports, a channel acts on the checks and compares what it acts on with the rest."""
+    """With checked ports, a channel acts on the checks, and holds the other wires to those."""
     fields = design.transfer_layout(core.s_axis_tdata)
     if not design.checked_ports:
         return Heard(core.s_axis_tvalid, fields, core.s_axis_tlast, core.m_axis_tready)

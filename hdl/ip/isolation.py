@@ -12,6 +12,7 @@ from rbfhil.hdl.lib.pipeline import flagged, mark_replica
 #: A channel's ports, in place of its parent's clock domain and constants.
 SUPPLIES = {"clock": In(1), "running": In(1), "levels": In(2)}
 _LOW_AND_HIGH = 0b10
+KEPT_LEVELS = {"sampled_levels": 2}
 
 
 def add_channel(m: Module, design: CoreSpec, core: Any, number: int, channel: Any) -> None:
@@ -34,7 +35,7 @@ def isolate(m: Module, channel: Any) -> Value:
         domain.clk.eq(channel.clock),
         domain.rst.eq(read_once(m, channel.running, "reset")),
     ]
-    return flagged(m, channel.levels, "sampled_levels") != _LOW_AND_HIGH
+    return flagged(m, channel.levels, *KEPT_LEVELS) != _LOW_AND_HIGH
 
 
 def read_once(m: Module, wires: Value, name: str) -> Value:

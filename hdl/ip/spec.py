@@ -12,6 +12,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.datapath import latency
+from rbfhil.hdl.datapath.multipliers import Watch
 from rbfhil.hdl.datapath.storage import Memories, datapath_memories
 from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD
 from rbfhil.hdl.geometry import Geometry
@@ -146,13 +147,23 @@ class CoreSpec(ABC):
         return {name: port for name, port in self.all_ports.items() if port.flow == In}
 
     @property
+    def kept_registers(self) -> dict[str, int]:
+        """The bits of some registers that each channel has, unless synthesis has merged them."""
+        return {}
+
+    @property
+    def watch(self) -> Watch:
+        """That of a full datapath's lanes, whose tick is the heartbeat."""
+        return Watch(self.protection.announces + self.checked_ports)
+
+    @property
     def seals_rows(self) -> bool:
         """Whether each beat of a row is stored with a parity bit."""
         return self.checked_ports
 
     @property
     def quiet_bits(self) -> int:
-        """A core that owes a word, or takes no row, says nothing for under `2^quiet_bits` cycles."""
+        """A sound core that holds a row offers a word within `2^quiet_bits` cycles."""
         return (self.geometry.beats + self.latency + self.slowest_row_cycles).bit_length()
 
     @property

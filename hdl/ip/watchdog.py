@@ -21,7 +21,7 @@ class Traffic(NamedTuple):
 
 
 def watchdog_layout(design: CoreSpec) -> data.StructLayout:
-    """`owed` counts rows. The `beat` rests until `started`, so that even the shortest reset shows."""
+    """`owed` counts rows. The `beat` rests until `started`, so that the shortest reset shows."""
     owed = counter_bits(design.rows_in_flight + 2)
     return data.StructLayout({"started": 1, "stopped": 1, "beat": 1, "owed": owed})
 

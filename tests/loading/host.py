@@ -37,6 +37,7 @@ FIELDS = {
     for high, low, name in re.findall(r"^\| (?:(\d+):)?(\d+) \| `(\w+)` \|", SHEET, re.M)
 }
 COMMIT_CYCLES = int(re.search(r"takes at most (\d+) cycles", SHEET)[1]) if LOADABLE else None
+START_CYCLES = int(re.search(r"For up to (\d+) cycles after one", SHEET)[1])
 BEATS = int(re.search(r"A row is (\d+) transfer", SHEET)[1])
 COLUMNS, FIELD_BITS = map(int, re.search(r"(\d+) signed field\(s\) of (\d+)", SHEET).groups())
 PROTECT = re.search(r"\| Protection \| `(\w+)`", SHEET)[1]
@@ -104,7 +105,7 @@ class Host:
         self.dut.aresetn.value = 0
         await self.cycles(1)
         self.dut.aresetn.value = 1
-        await self.cycles(1)
+        await self.cycles(START_CYCLES)
 
     def stall(self, *channels):
         for channel in channels:

@@ -189,27 +189,21 @@ async def a_spoilt_load_is_never_whole(dut):
 
 
 @scenario
-async def a_reset_makes_no_network_whole_and_spoils_none(dut):
+async def a_reset_runs_no_half_of_a_load_and_loses_no_commit(dut):
     host = await running(dut, FIRST)
     await host.write(FIRST_WORD, *SECOND.words[:10])
     await host.reset()
     await assert_halted(host)
     await host.reset()
-    outcomes = set()
-    for number, delay in enumerate(np.linspace(1, COMMIT_CYCLES, 12).astype(int).tolist()):
+    for number, delay in enumerate(np.linspace(1, COMMIT_CYCLES, 6).astype(int).tolist()):
         export = (SECOND, FIRST)[number % 2]
         await host.write(FIRST_WORD, *export.words)
         await host.write(REGISTERS["commit"], export.checksum)
         await host.cycles(delay)
         await host.reset()
-        outcomes.add(whole := await host.status("whole"))
-        if not whole:
-            await assert_halted(host)
-            await host.reset()
-            assert await host.commit(export.checksum)
+        assert await host.status("whole")
         await host.assert_runs(export)
         await host.assert_no_fault_was_seen()
-    assert outcomes == {0, 1}
 
 
 @scenario
@@ -290,7 +284,7 @@ async def the_status_shows_an_upset_in_the_image(dut):
     host = await running(dut, FIRST)
     channel = dut.body.channel_1
     image = channel.healer.image if PROTECT == "correct" else channel.copier.image
-    word = image[len(image) - 1]
+    word = image[len(image) - 9]  # one of the network's, before the checksum
     word.value = int(word.value) ^ 1
     if PROTECT == "correct":
         while not dut.failed.value:

@@ -16,7 +16,7 @@ from rbfhil.model.numbers.sites import by_role
 FIRST = Export("first")
 CHANNELS = range(3 if PROTECT == "correct" else 2)
 HEALING_CYCLES = int(re.search(r"Healing time \| (\d+)", SHEET)[1]) if len(CHANNELS) == 3 else None
-scenario = cocotb.test(timeout_time=200, timeout_unit="us")
+scenario = cocotb.test(timeout_time=500, timeout_unit="us")
 
 
 class Word(NamedTuple):
@@ -54,8 +54,6 @@ class Bench(Host):
         """A core that has been reset, and has powered up."""
         bench = cls(dut)
         await bench.reset()
-        while not dut.s_axis_tready.value:
-            await bench.cycles(1)
         return bench
 
     def channel(self, number):

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from cocotb.triggers import RisingEdge
 from loading.host import SETTLE, SWEEP_CYCLES
 from protection.bench import (
     CHANNELS,
@@ -81,6 +82,85 @@ async def an_upset_in_an_image_is_outvoted_healed_and_then_forgotten(dut):
         await bench.cycles(HEALING_CYCLES - ONE_SWEEP)
         assert bench.health() == {"alarm": 0, "failed": 0, "corrections": channel + 1}
     await bench.assert_exact(bench.telling_rows())
+
+
+@scenario
+async def the_same_upset_in_two_images_raises_the_alarm_even_after_a_reset(dut):
+    bench = await Bench.running(dut)
+    images = [bench.channel(channel).healer.image for channel in CHANNELS]
+    for place in (0, len(images[0]) - 1):
+        await bench.cycles(SWEEP_CYCLES // 2)
+        for image in images[1:]:
+            await bench.upset(image[place], BIT)
+        await bench.cycles(2 * ONE_SWEEP)
+        assert len({int(image[place].value) % (2 * BIT) for image in images}) == 1
+        assert dut.alarm.value
+        await bench.reset()
+        await bench.cycles(ONE_SWEEP)
+        assert dut.alarm.value
+        for image in images:
+            image[place].value = int(image[place].value) ^ BIT
+        await bench.cycles(2 * ONE_SWEEP)
+        await bench.reset()
+    await bench.assert_exact(bench.telling_rows())
+
+
+@scenario
+async def a_lasting_fault_in_the_referee_shows_without_any_dispute(dut):
+    bench = await Bench.running(dut)
+    rows = bench.telling_rows()[[1] * 60]
+    # The weights from unit 0 to each output in turn.
+    for output in range(2):
+        with bench.stuck(bench.channel(2).datapath.lane_0.weights.words[output], BIT):
+            await bench.assert_exact(rows)
+        assert dut.failed.value == 0b100
+        await bench.cycles(HEALING_CYCLES)
+        await bench.assert_exact(rows)
+        assert dut.failed.value == 0
+
+
+@scenario
+async def a_false_answer_does_not_overwrite_a_full_queue(dut):
+    bench = await Bench.running(dut)
+    rows = bench.telling_rows()[[1, 3] * 12]
+    bench.sink.pause = True
+    bench.send(rows)
+    for channel in (0, 1):
+        await bench.cycles(HEALING_CYCLES)
+        await bench.upset(bench.channel(channel).answer_due_3, 1)
+    await bench.cycles(SETTLE)
+    bench.sink.pause = False
+    assert values(await bench.words(len(rows))) == model_words(rows).tolist()
+
+
+@scenario
+async def the_same_upset_in_two_halves_of_a_waiting_row_raises_the_alarm(dut):
+    bench = await Bench.running(dut)
+    row = bench.telling_rows()[1]
+    bench.source.send_nowait(bench.transfers(row))
+    await RisingEdge(dut.s_axis_tvalid)
+    bench.source.pause = True
+    for channel in (0, 1):
+        await bench.cycles(HEALING_CYCLES)
+        await bench.upset(bench.channel(channel).rows[0], BIT)
+    bench.source.pause = False
+    words = await bench.words(1)
+    assert values(words) != model_words(row[None]).tolist()
+    assert words[0].alarm
+
+
+@scenario
+async def the_same_upset_in_two_waiting_tags_shows_in_the_parity(dut):
+    bench = await Bench.running(dut)
+    bench.sink.pause = True
+    bench.send(bench.telling_rows()[:2])
+    for channel in (1, 2):
+        await bench.cycles(HEALING_CYCLES)
+        await bench.upset(bench.channel(channel).tags[1], 0b10)
+    bench.sink.pause = False
+    words = await bench.words(2)
+    assert flags(words, "bad_row") == [0, 0, 1, 1]
+    assert [word.even for word in words] == [True, True, False, False]
 
 
 @scenario

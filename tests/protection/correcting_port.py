@@ -1,8 +1,8 @@
 """cocotb tests of the load port of `correct`. Each loads any network that it needs."""
 
 import cocotb
-from loading.host import FIRST_WORD, REGISTERS, SWEEP_CYCLES, Export
-from protection.bench import CHANNELS, FIRST, Bench, contents, scenario
+from loading.host import FIRST_WORD, REGISTERS, SETTLE, SWEEP_CYCLES, Export
+from protection.bench import CHANNELS, FIRST, HEALING_CYCLES, Bench, contents, scenario
 
 SECOND = Export("second")
 
@@ -36,9 +36,10 @@ async def an_image_heals_during_a_load_and_a_lane_heals_to_the_new_network(dut):
     bench = await Bench.running(dut)
     image = bench.channel(0).healer.image
     await bench.write(FIRST_WORD, *SECOND.words)
-    await bench.upset(image[len(image) - 1], 1)
+    end = len(image) - 4  # the checksum takes four words of ten bits
+    await bench.upset(image[end - 1], 1)
     await bench.cycles(SWEEP_CYCLES + 2)
-    assert contents(image)[-len(SECOND.words) :] == SECOND.words
+    assert contents(image)[end - len(SECOND.words) : end] == SECOND.words
     assert await bench.commit(SECOND.checksum)
     await bench.upset(bench.first_weight(0), 1 << 7)
     await bench.cycles(SWEEP_CYCLES + 6)
@@ -57,3 +58,33 @@ async def the_status_shows_the_alarm_and_the_count_and_a_load_clears_neither(dut
     await bench.load(SECOND)
     assert await bench.status("alarm")
     assert await bench.read(REGISTERS["corrections"]) == [2]
+
+
+@scenario
+async def the_same_upset_in_two_images_of_a_loaded_network_raises_the_alarm(dut):
+    bench = await Bench.running(dut)
+    await bench.load(SECOND)
+    for channel in (0, 2):
+        image = bench.channel(channel).healer.image
+        await bench.upset(image[len(image) - 9], 1)
+    await bench.cycles(2 * SWEEP_CYCLES + 6)
+    assert dut.alarm.value
+    await bench.reset()
+    assert not await bench.status("whole")
+    await bench.load(FIRST)
+    await bench.assert_exact(bench.telling_rows())
+
+
+@scenario
+async def an_upset_just_before_a_load_leaves_failed_within_the_healing_time(dut):
+    bench = await Bench.running(dut)
+    await bench.load(FIRST)
+    bench.send(bench.telling_rows()[[1] * 40])
+    await bench.cycles(SETTLE // 4)
+    await bench.upset(bench.first_weight(0), 1 << 7)
+    healed = cocotb.start_soon(bench.cycles(HEALING_CYCLES))
+    await bench.write(FIRST_WORD, FIRST.words[0])
+    await healed
+    assert bench.health()["corrections"] > 4
+    assert bench.health()["failed"] == 0
+    assert await bench.commit(FIRST.checksum)

@@ -1,6 +1,8 @@
 """cocotb tests of `detect`. They share one simulation, so each leaves the memories sound."""
 
+import cocotb
 import numpy as np
+from loading.host import SETTLE
 from protection.bench import CHANNELS, Bench, flags, model_words, scenario, values
 
 BIT = 1 << 7
@@ -61,3 +63,25 @@ async def after_channels_differ_on_tready_every_word_is_untrusted(dut):
     age = bench.channel(1).age
     await bench.cycles(2 ** len(age) - int(age.value))
     await assert_distrusts_all_after_an_upset(bench, age, 1 << len(age) - 1)
+
+
+@scenario
+async def the_same_upset_in_two_waiting_words_shows_in_the_parity(dut):
+    bench = await Bench.running(dut)
+    bench.sink.pause = True
+    bench.send(bench.telling_rows()[:1])
+    await bench.cycles(SETTLE)
+    for channel in CHANNELS:
+        await bench.upset(bench.channel(channel).queue.storage[1], 1)
+    bench.sink.pause = False
+    assert [word.even for word in await bench.words(1)] == [True, False]
+
+
+@scenario
+async def a_multiplier_that_is_wrong_in_both_channels_raises_the_alarm(dut):
+    bench = await Bench.running(dut)
+    for channel in CHANNELS:
+        product = bench.channel(channel).datapath.lane_1.square_0
+        cocotb.start_soon(bench.upset(product, 1))
+    await bench.cycles(4)
+    assert dut.alarm.value

@@ -33,3 +33,17 @@ async def another_commit_mends_an_upset_in_a_lane(dut):
     assert await bench.commit(SECOND.checksum)
     await bench.reset()
     await bench.assert_exact(rows, SECOND)
+
+
+@scenario
+async def a_reset_and_a_load_mend_an_upset_during_a_load(dut):
+    bench = await Bench.running(dut)
+    for channel in CHANNELS:
+        await bench.write(FIRST_WORD, *SECOND.words)
+        await bench.upset(bench.channel(channel).copier.image[9], 1)
+        assert not await bench.commit(SECOND.checksum)
+        assert await bench.status("alarm")
+        await bench.reset()
+        assert [await bench.status("whole"), await bench.status("alarm")] == [0, 1]
+        await bench.load(SECOND)
+        await bench.assert_exact(bench.telling_rows(SECOND), SECOND)

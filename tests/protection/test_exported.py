@@ -101,6 +101,7 @@ def test_the_command_takes_a_protection_and_refuses_what_cannot_be(tmp_path):
     command = "export", tmp_path / "net.json", "-o", tmp_path, "--protect"
     assert_refused(rbfhil(*command, "tmr"), "detect", "correct")
     assert_refused(rbfhil(*command, "detect", "--fault-registers"), "--protect detect")
+    assert_refused(rbfhil(*command, "none", "--checked-ports"), "--protect detect")
     with pytest.raises(InputError, match="'protect' must be one of none, detect, correct"):
         export_core(network, tmp_path, protect="tmr")
     assert json.loads(rbfhil(*command, "detect", "--json").stdout)["protect"] == "detect"
@@ -136,3 +137,43 @@ def test_no_block_rams_word_is_written_as_it_is_read_for_use(tmp_path, protect, 
     (tmp_path / "cells.v").write_text(cells.replace(read, f"{read}{meet} ^ "))
     flags = "-DNETLIST", "-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-s", f"{core.module}_tb"
     assert_passes(replace(core, verilog=tmp_path / "netlist.v"), *flags, sources=["cells.v"])
+
+
+@each_protection
+@pytest.mark.parametrize(
+    "shape",
+    [{"inputs": 1, "bits": 16}, {"inputs": 5, "outputs": 3, "inputs_per_cycle": 2, "bits": 11}],
+)
+def test_checked_ports_pass_their_testbench_and_add_to_the_others(tmp_path, protect, shape):
+    def ports(core):
+        return re.findall(r"^  (?:in|out)put +wire (.*?),?$", core.verilog.read_text(), re.M)
+
+    checked = small_core(tmp_path / "checked", protect, checked_ports=True, **shape)
+    assert "wrong ones announced" in assert_passes(checked)
+    usual = ports(small_core(tmp_path / "usual", protect, **shape))
+    assert ports(checked)[: len(usual)] == usual
+    assert [port.split()[-1] for port in ports(checked)[len(usual) :]] == [
+        *(f"s_axis_t{name}chk" for name in ("valid", "ready", "data", "last")),
+        *(f"m_axis_t{name}chk" for name in ("valid", "ready", "data", "last", "user")),
+        "heartbeat",
+    ]
+
+
+@each_protection
+@pytest.mark.parametrize(
+    ("port", "complaint"),
+    [("m_axis_tdatachk", "a wrong m_axis_tdatachk"), ("heartbeat", "the heartbeat has stopped")],
+)
+def test_the_testbench_tests_the_checks(tmp_path, protect, port, complaint):
+    core = small_core(tmp_path, protect, checked_ports=True)
+    text = core.verilog.read_text().replace(f".{port}({port})", f".{port}()", 1)
+    core.verilog.write_text(text.replace("endmodule", f"assign {port} = 0;\nendmodule", 1))
+    assert complaint in simulate(core).stdout
+
+
+@each_protection
+def test_the_copies_carry_each_tools_attributes(tmp_path, protect):
+    verilog = small_core(tmp_path, protect).verilog.read_text()
+    for marks in re.findall(r"((?:^\(\*.*\n)*)module \S+channel_\d ", verilog, re.M) or [""]:
+        names = "keep_hierarchy dont_touch syn_hier syn_preserve dont_merge preserve"
+        assert sorted(re.findall(r"(\w+) =", marks)) == sorted(names.split())

@@ -16,7 +16,7 @@ from gates.baselines import (
     three_with_a_voter,
     two_with_a_comparator,
 )
-from gates.bombardment import bombard
+from gates.bombardment import Target, bombard, negated
 from gates.cores import core_of, tiny
 from networks import random_case
 from paper_values import paper_network
@@ -144,9 +144,33 @@ def test_upsets_do_not_pile_up_in_the_netlist(kind, loadable):
 def test_ten_thousand_upsets_defeat_three_cores_with_a_voter_but_not_the_correcting_one():
     core = small("correct")
     spacing = core.design.healing_cycles
-    ending = bombard(core, 10_000, spacing)
+    ending = bombard(core, Target(core).anywhere(10_000, spacing))
     assert (ending.reason, ending.upsets) == ("survived", 10_000)
-    assert bombard(three_with_a_voter(small("none")), 10_000, spacing).reason != "survived"
+    three = three_with_a_voter(small("none"))
+    assert bombard(three, Target(three).anywhere(10_000, spacing)).reason != "survived"
+
+
+def under_traffic(strikes, **options):
+    """The loadable correcting core takes turns with a network of other weights."""
+    core = small("correct", "ice40", True)
+    ending = bombard(core, strikes(Target(core)), negated(core.design), **options)
+    assert ending.reason == "survived"
+    assert ending.loads > 100
+    return ending
+
+
+def test_upsets_change_no_word_among_stalls_gaps_and_loads():
+    rest = 2 * small("correct", "ice40", True).design.healing_cycles
+    ending = under_traffic(lambda target: target.in_bursts(50_000, 20, rest), longest_rest=100)
+    assert ending.upsets == 50_000
+
+
+def test_two_upsets_in_one_long_stall_or_gap_spoil_no_word_silently():
+    healing = small("correct", "ice40", True).design.healing_cycles
+    options = {"longest_rest": 4 * healing, "may_announce": True}
+    assert (
+        under_traffic(lambda target: target.in_pairs(2000, healing + 1), **options).announced > 10
+    )
 
 
 def test_a_lasting_fault_in_the_healer_shows_however_few_the_rows_are():

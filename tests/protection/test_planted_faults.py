@@ -31,13 +31,13 @@ class Planted(NamedTuple):
 
 PLANTED = {
     "detect's alarm tied low": Planted(
-        "alarm.eq(alarmed | untrusted)",
-        "alarm.eq(0)",
+        "self.alarm.eq(alarmed | untrusted | damaged)",
+        "self.alarm.eq(0)",
         DETECT,
         "a_word_on_which_the_channels_differ_is_untrusted_and_raises_the_alarm",
     ),
     "differing handshakes forgotten": Planted(
-        "m.If(shown != expected)",
+        "m.If(astray)",
         "m.If(0)",
         DETECT,
         "after_channels_differ_on_tvalid_every_word_is_untrusted",
@@ -49,13 +49,13 @@ PLANTED = {
         "two_failed_channels_raise_the_alarm_until_a_reset",
     ),
     "control registers not voted": Planted(
-        '"control", init={"started": -1})',
-        '"control", init={"started": -1}); now = own',
+        'self.control, "control")',
+        'self.control, "control"); now = own',
         CORRECT,
         "an_upset_in_the_control_is_gone_a_cycle_later",
     ),
     "image not healed": Planted(
-        "write(m, image, now.writing,",
+        "write(m, image, unless_reset(now.writing),",
         "write(m, image, 0,",
         CORRECT,
         "an_upset_in_an_image_is_outvoted_healed_and_then_forgotten",
@@ -73,8 +73,8 @@ PLANTED = {
         "every_memory_of_a_datapath_heals_in_one_sweep",
     ),
     "referee ignored": Planted(
-        'majority(m, self.answer, "agreed")',
-        "self.answer.all[0]",
+        "vote(*answers)",
+        "answers[0]",
         CORRECT,
         "the_referee_outvotes_a_stuck_weight_and_each_rerun_is_counted",
     ),
@@ -91,13 +91,58 @@ PLANTED = {
         "the_referee_outvotes_a_stuck_weight_and_each_rerun_is_counted",
     ),
     "correct's parity without bad_row": Planted(
-        "^ tlast ^ tag.bad_row", "^ tlast", CORRECT, "words_have_even_parity_whatever_their_flags"
+        "tag.as_value().xor()",
+        "tag.tlast ^ tag.out_of_range",
+        CORRECT,
+        "words_have_even_parity_whatever_their_flags",
     ),
     "ports driven by one channel": Planted(
         "vote(*(Value.cast(channel.pins) for channel in channels))",
         "channels[0].pins",
         CORRECT,
         "an_upset_in_a_waiting_word_is_outvoted_as_it_leaves",
+    ),
+    "images without a checksum": Planted(
+        "self._spoilt(m, now, word)",
+        "0",
+        CORRECT,
+        "the_same_upset_in_two_images_raises_the_alarm_even_after_a_reset",
+    ),
+    "referee never audited": Planted(
+        "call_referee | audit, [*faults, failed]",
+        "call_referee, faults",
+        CORRECT,
+        "a_lasting_fault_in_the_referee_shows_without_any_dispute",
+    ),
+    "queue written with no row due": Planted(
+        "output.valid & (now.due != now.filling)",
+        "output.valid",
+        CORRECT,
+        "a_false_answer_does_not_overwrite_a_full_queue",
+    ),
+    "rows without parity": Planted(
+        "self.checked_ports or self.geometry.beats > 1",
+        "False",
+        CORRECT,
+        "the_same_upset_in_two_halves_of_a_waiting_row_raises_the_alarm",
+    ),
+    "products not checked": Planted(
+        "Cat(multipliers.doubts).any()",
+        "0",
+        DETECT,
+        "a_multiplier_that_is_wrong_in_both_channels_raises_the_alarm",
+    ),
+    "blame kept up during a load": Planted(
+        "gated(outvoted, heals)",
+        "outvoted",
+        LOADABLE_CORRECT,
+        "an_upset_just_before_a_load_leaves_failed_within_the_healing_time",
+    ),
+    "loaded images not checked again": Planted(
+        '"misreplied"), loader.spoilt]',
+        '"misreplied")]',
+        LOADABLE_CORRECT,
+        "the_same_upset_in_two_images_of_a_loaded_network_raises_the_alarm",
     ),
     "replies not compared": Planted(
         "heard(pins_of(checker, REPLY))",
@@ -111,9 +156,7 @@ PLANTED = {
         LOADABLE_CORRECT,
         "an_upset_in_the_ports_state_is_gone_a_cycle_later",
     ),
-    "checksum ignored": Planted(
-        "checksum.crc == claimed", "1", LOADABLE, "a_spoilt_load_is_never_whole"
-    ),
+    "checksum ignored": Planted("checksum.crc == 0", "1", LOADABLE, "a_spoilt_load_is_never_whole"),
     "byte strobes ignored": Planted(
         " & request.wstrb.all()", "", LOADABLE, "a_bad_access_is_refused_and_changes_nothing"
     ),

@@ -54,10 +54,10 @@ def judge(m: Module, design: Schedule, channel: Any, number: int, now: Any, own:
     output = _time_answers(m, design, now, answer_layout(design.geometry)(vote(*answers)))
     checked = output.valid & ~now.flush
     # Bit k is for the two channels other than k. The referee's word only decides whom to blame,
-    # so each of the others compares its own with it, once for all.
+    # so each of the others compares its own with it, once for all. One that has died disagrees.
     if number != REFEREE:
-        m.d.sync += channel.against_referee.own.eq(answers[number] != of_referee)
-    against = channel.against_referee.all
+        m.d.sync += channel.with_referee.own.eq(answers[number] == of_referee)
+    against = ~channel.with_referee.all.as_value()
     differ = Cat(against[1], against[0], flagged(m, answers[0] != answers[1], "differ"))
     dispute = checked & differ[REFEREE] & ~now.refereed
     accepted = checked & output.last & ~dispute

@@ -10,7 +10,7 @@ from rbfhil.hdl.lib.pipeline import counter_bits, flagged
 
 
 class Audit:
-    """Takes a row that was accepted in the buffer's first place, and checks one output after another.
+    """Takes rows that were accepted in the buffer's first place, and checks each output in turn.
 
     That place has two sides. The audited row keeps one, and later rows get the other.
     """

@@ -14,6 +14,9 @@ from rbfhil.hdl.ip.watchdog import watchdog_layout
 from rbfhil.hdl.layouts import answer_layout
 from rbfhil.hdl.lib.pipeline import counter_bits
 
+#: With fewer, two channels that are wrong in different bits would often seem to agree.
+_PARITIES = 5
+
 
 def pins_layout(design: Schedule) -> data.StructLayout:
     """What a channel would put on the ports.
@@ -32,7 +35,7 @@ def control_layout(design: Schedule) -> data.StructLayout:
     geometry, pointer = design.geometry, design.place_bits + 1
     control = {
         # Rows are numbered as they come: the one being received, the next to be answered, and the
-        # one that is being sent. The last to be started is kept inverted, so that all begin at zero.
+        # one that is being sent. The last to be started is kept inverted, so all begin at zero.
         **dict.fromkeys(("filling", "not_started", "due", "leaving"), pointer),
         # A row of one beat has nothing to carry from one to the next.
         "beat": (geometry.beats - 1).bit_length(),
@@ -52,9 +55,9 @@ def control_layout(design: Schedule) -> data.StructLayout:
 def ballots(design: Schedule) -> dict[str, wiring.Member]:
     return healer_ballots(design) | {
         "control": ballot(control_layout(design)),
-        "control_parity": ballot(1),
+        "parities": ballot(_PARITIES),
         "answer": ballot(answer_layout(design.geometry)),
-        "against_referee": ballot(1),
+        "with_referee": ballot(1),
         "status": ballot(STATUS),
         "strayed": ballot(1),
         **({"load": ballot(LOADER_STATE)} if design.loadable else {}),

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, ResetSignal, Signal, Value
+from amaranth import Cat, Const, Module, ResetInserter, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.datapath import Datapath
+from rbfhil.hdl.datapath.multipliers import Watch
 from rbfhil.hdl.ip.checks import Heard, listen, make_checks
 from rbfhil.hdl.ip.correct.answers import judge, start_rows
 from rbfhil.hdl.ip.correct.audit import Audit
@@ -15,7 +16,7 @@ from rbfhil.hdl.ip.correct.healer import Healer, healer_ballots
 from rbfhil.hdl.ip.correct.queue import Queue, place_of
 from rbfhil.hdl.ip.correct.schedule import Schedule
 from rbfhil.hdl.ip.correct.status import keep_status
-from rbfhil.hdl.ip.correct.voting import differed, forward, majority, stands_alone, voted_registers
+from rbfhil.hdl.ip.correct.voting import differed, forward, majority, outsiders, voted_registers
 from rbfhil.hdl.ip.isolation import SUPPLIES, isolate
 from rbfhil.hdl.ip.loading import lite
 from rbfhil.hdl.ip.loading.loader import Loader
@@ -32,13 +33,16 @@ class Channel(wiring.Component):
 
     Nothing in it is trusted: it acts on the majority of the three channels' control registers, and
     times the answers itself, so that a datapath is asked only for words. It compares its `pins`
-    with those `shown` at the ports. The referee has one lane, and runs disputed and audited rows.
+    with those `shown` at the ports, and with checked ports it `objects` at once to another word.
+    The referee has one lane, and runs disputed and audited rows.
     """
 
     def __init__(self, design: Schedule, number: int) -> None:
         self._design, self._number = design, number
         self._audit = Audit(design) if number == REFEREE else None
         pins = {"pins": Out(pins_layout(design)), "shown": In(pins_layout(design))}
+        if design.checked_ports:
+            pins["objects"] = Out(1)
         super().__init__(design.inputs | SUPPLIES | pins | ballots(design))
 
     def elaborate(self, platform: object) -> Module:
@@ -50,12 +54,12 @@ class Channel(wiring.Component):
             m.d.comb += forward(getattr(healer, name), getattr(self, name))
         now, own = voted_registers(m, self.control, "control")
         loader = self._load(m, healer) if design.loadable else None
-        # A commit waits for the rows, but not for an audit.
-        cancel = now.flush | ~loader.now.progress.intact if loader and self._audit else now.flush
-        datapath = self._datapath(m, healer, loader, cancel)
+        datapath = self._datapath(m, healer, loader, now.flush)
+        heals = loader.now.progress.whole if loader else Const(1)
 
         queue, completed = Queue(m, design, now, self.pins), Signal(name="completed")
-        is_open = healer.awake & loader.rows.admit if loader else healer.awake
+        admit = loader.rows.admit if loader else Const(1)
+        is_open = healer.awake & admit
         misread = self._receive(m, now, own, heard, is_open, completed, datapath, queue, loader)
         start, call_referee = start_rows(m, design, now, own)
         verdict = judge(m, design, self, self._number, now, own)
@@ -63,34 +67,41 @@ class Channel(wiring.Component):
         queue.send(own, heard.sink_ready)
 
         taken = now.offering & heard.sink_ready
-        out_of_step = stands_alone(m, self.control_parity, Cat(own, loader.own if loader else []))
-        faults = [healer.strayed, misread, heard.garbled, out_of_step]
+        faults = [healer.spoilt, misread, heard.garbled]
         faults += [healer.awake & (wrong_constant | datapath.implausible), self._misspoke(m, taken)]
         if self._audit is not None:
-            audit, failed = self._audit.run(m, now, verdict, self.answer.own.as_value(), cancel)
+            answer = self.answer.own.as_value()
+            audit, failed = self._audit.run(m, now, verdict, answer, cancel=now.flush | ~heals)
             start, faults = call_referee | audit, [*faults, failed]
         m.d.comb += datapath.feed.rows.valid.eq(start)
         if design.checked_ports:
             shown = self.shown
             row_out = shown.valid & heard.sink_ready & shown.transfer.user.row_end
-            traffic = Traffic(completed, row_out, shown.valid, shown.ready | ~is_open)
+            traffic = Traffic(
+                completed, row_out, shown.valid, shown.ready | ~healer.waited | ~admit
+            )
             keep_watch(m, design, now.watchdog, own.watchdog, traffic)
             self._check_the_pins(m, own.watchdog.beat)
+            m.d.comb += datapath.tick.eq(now.watchdog.beat)
 
-        strayed = self.strayed.all.as_value()
-        status = keep_status(m, self.status, strayed, now.flush, verdict.outvoted, healer.swept)
+        state = Cat(own, self.walk.own, healer.word_parity, loader.own if loader else [])
+        strayed = self.strayed.all.as_value() | outsiders(m, self.parities, state)
+        status = keep_status(
+            m, self.status, strayed, now.flush, verdict.outvoted, healer.swept, heals
+        )
         if loader is not None:
             faults += self._report(m, loader, status)
         m.d.sync += self.strayed.own.eq(Cat(faults).any())
         return m
 
-    def _datapath(
-        self, m: Module, healer: Healer, loader: Loader | None, cancel: Value
-    ) -> Datapath:
+    def _datapath(self, m: Module, healer: Healer, loader: Loader | None, flush: Value) -> Datapath:
         quantised, geometry = self._design.quantised, self._design.datapaths[self._number]
         is_full = self._number != REFEREE
-        datapath = Datapath(geometry, banks=1, network=quantised, healed=True, watched=is_full)
-        m.submodules.datapath = ResetInserter(cancel)(datapath)
+        watch = self._design.watch if is_full else Watch.NONE
+        datapath = Datapath(geometry, banks=1, network=quantised, healed=True, watch=watch)
+        if loader is not None and not is_full:
+            flush |= ~loader.now.progress.intact  # a commit does not wait for an audit
+        m.submodules.datapath = ResetInserter(flush)(datapath)
         shape, output = geometry.shape(quantised.sites, quantised.bias_shift), datapath.output
         m.d.comb += [
             datapath.shape.eq(shape_layout(geometry).const(shape._asdict())),
@@ -159,6 +170,8 @@ class Channel(wiring.Component):
         """Whether the ports have shown something else than this channel's pins."""
         handshakes = (Cat(each.ready, each.valid) for each in (self.pins, self.shown))
         words = (Cat(each.transfer, each.checks) for each in (self.pins, self.shown))
+        if self._design.checked_ports:
+            m.d.comb += self.objects.eq(taken & (self.pins.transfer != self.shown.transfer))
         ignored = differed(m, *handshakes, name="ignored")
         return ignored | differed(m, *words, name="misspoke", when=taken)
 

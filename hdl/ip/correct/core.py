@@ -4,17 +4,23 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 
 from rbfhil.hdl.ip.checks import checked_outputs, gathered
-from rbfhil.hdl.ip.correct.ballots import ballots, pins_layout
+from rbfhil.hdl.ip.correct.ballots import ballots, control_layout, pins_layout
 from rbfhil.hdl.ip.correct.channel import Channel
 from rbfhil.hdl.ip.correct.schedule import CHANNELS, Schedule
+from rbfhil.hdl.ip.correct.status import STATUS
 from rbfhil.hdl.ip.correct.voting import majority
-from rbfhil.hdl.ip.isolation import add_channel
+from rbfhil.hdl.ip.isolation import KEPT_LEVELS, add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
 from rbfhil.model.numbers.arithmetic import vote
 
 
 class CorrectingSpec(Schedule):
     """Describes a `CorrectingCore`."""
+
+    @property
+    def kept_registers(self) -> dict[str, int]:
+        voted = {"control": control_layout(self), "walk": self.walk.layout, "status": STATUS}
+        return {f"{name}__own": layout.size for name, layout in voted.items()} | KEPT_LEVELS
 
     def gateware(self) -> wiring.Component:
         return CorrectingCore(self)
@@ -56,6 +62,10 @@ class CorrectingCore(wiring.Component):
             self.failed.eq(status.failed),
             self.corrections.eq(status.corrections),
         ]
+        if design.checked_ports:
+            # One fault can spoil two voters, which a parity misses, and `alarm` would come late.
+            objected = vote(*(channel.objects for channel in channels))
+            m.d.comb += self.heartbeat.eq(pins.checks.heartbeat ^ objected)
         if design.loadable:
             m.d.comb += pins_of(self, REPLY).eq(pins.reply)
         return m

@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.ip.correct.schedule import Schedule
-from rbfhil.hdl.ip.correct.voting import ballot, majority, stands_alone, voted_registers
+from rbfhil.hdl.ip.correct.voting import ballot, majority, voted_registers
 from rbfhil.hdl.ip.loading.image import image_signature, share
 from rbfhil.hdl.ip.spec import powered_up
 from rbfhil.hdl.layouts import store_layout, table_store_layout
@@ -22,16 +22,16 @@ _CHECKSUM_BITS = 4
 
 def healer_ballots(design: Schedule) -> dict[str, wiring.Member]:
     """The healers agree on where they are in the image, and on its word there."""
-    walk, bits = design.walk.layout, design.geometry.bits
-    return {"walk": ballot(walk), "image": ballot(bits), "healer_parity": ballot(1)}
+    return {"walk": ballot(design.walk.layout), "image": ballot(design.geometry.bits)}
 
 
 class Healer(wiring.Component):
     """Puts each voted word back in its own image, and offers it to its channel's datapath.
 
-    It starts once the core is `awake`, and `swept` pulses after each pass. `strayed` says that this
-    channel has been outvoted, or that the voted words are wrong. In a loadable core it shares the
-    image with the `loader`, and keeps a half-written network's words from the datapath.
+    The core is `awake` once most healers have `waited`, and `swept` pulses after each pass.
+    `word_parity` is that of the word which it has read, and `spoilt` says that the voted words are
+    wrong. In a loadable core it shares the image with the `loader`, and keeps a half-written
+    network's words from the datapath.
     """
 
     def __init__(self, design: Schedule, referee: bool) -> None:
@@ -39,7 +39,7 @@ class Healer(wiring.Component):
         self._geometry = design.referee if referee else design.geometry
         ports = {"store": Out(store_layout(self._geometry))}
         ports |= {"table_store": Out(table_store_layout(self._geometry))}
-        ports |= {"awake": Out(1), "swept": Out(1), "strayed": Out(1)}
+        ports |= dict.fromkeys(("waited", "awake", "swept", "word_parity", "spoilt"), Out(1))
         if design.loadable:
             ports["loader"] = In(image_signature(design.contents))
         super().__init__(ports | healer_ballots(design))
@@ -47,7 +47,8 @@ class Healer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, words, walk = Module(), self._design.image, self._walk
         now, own = voted_registers(m, self.walk, "walk")
-        m.d.sync += [own.awake.eq(powered_up(m)), own.writing.eq(now.awake & ~now.writing)]
+        m.d.comb += self.waited.eq(powered_up(m))
+        m.d.sync += [own.awake.eq(self.waited), own.writing.eq(now.awake & ~now.writing)]
 
         image = filled_memory(m, "image", self._geometry.bits, len(words), words, exported=True)
         word, withheld = majority(m, self.image, "word"), None
@@ -66,8 +67,8 @@ class Healer(wiring.Component):
             self.swept.eq(walk.leaves(now, len(words) - 1)),
         ]
 
-        outvoted = stands_alone(m, self.healer_parity, Cat(own, self.image.own.xor() & now.writing))
-        m.d.comb += self.strayed.eq(outvoted | self._spoilt(m, now, word))
+        m.d.comb += self.word_parity.eq(self.image.own.xor() & now.writing)
+        m.d.comb += self.spoilt.eq(self._spoilt(m, now, word))
         self._offer(m, now, word, withheld)
         walk.go_on(m, now, own, self.swept)
         return m

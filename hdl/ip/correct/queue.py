@@ -22,7 +22,7 @@ class Queue:
     def __init__(self, m: Module, design: Schedule, now: Any, pins: Any) -> None:
         self._m, self._design, self._now, self._pins = m, design, now, pins
         places, words = design.row_places, 1 << (design.geometry.outputs - 1).bit_length()
-        self._words = block_memory(m, "queue", len(pins.transfer.as_value()), places * words)
+        self._words = block_memory(m, "queue", len(pins.transfer.as_value()) + 1, places * words)
         self._tags = block_memory(m, "tags", design.tag_layout.size + 1, places)
 
     def take_tag(self, step: Value, tag: Any) -> None:
@@ -47,7 +47,13 @@ class Queue:
         m.d.comb += [sealed.eq(newest), sealed.user.parity.eq(~newest.as_value().xor())]
         address = place_of(design, now.due, output.index, design.geometry.outputs)
         # With no row due, a word comes from an upset, and its place may be the oldest row's.
-        write(m, self._words, output.valid & (now.due != now.filling), address, sealed)
+        write(
+            m,
+            self._words,
+            output.valid & (now.due != now.filling),
+            address,
+            Cat(sealed, now.due[-1]),
+        )
 
     def send(self, own: Any, sink_ready: Value) -> None:
         m, design, now = self._m, self._design, self._now
@@ -61,14 +67,21 @@ class Queue:
             own.next_output.eq(Mux(row_leaves, 0, stepped(now.next_output, fetch))),
         ]
         address = place_of(design, now.leaving, now.next_output, outputs)
-        oldest = transfer.shape()(read(m, self._words, address, fetch))
+        *stored, its_lap = read(m, self._words, address, fetch)
+        oldest, lap = transfer.shape()(Cat(stored)), Signal(name="lap")
+        with m.If(fetch):
+            m.d.sync += lap.eq(now.leaving[-1])
+        # A word from the last time round has a good parity, but its place was not written.
+        untrusted = oldest.user.untrusted | (its_lap != lap)
         sealed = read(m, self._tags, now.leaving[:-1], fetch)
         tag, row_end = design.tag_layout(sealed[:-1]), oldest.user.row_end
+        changes = tag.tlast & ~row_end, untrusted & ~oldest.user.untrusted
         m.d.comb += [
             self._pins.valid.eq(now.offering & ~ResetSignal()),
             transfer.eq(oldest),
             transfer.tlast.eq(tag.tlast & row_end),
             transfer.user.bad_row.eq(tag.bad_row),
             transfer.user.out_of_range.eq(tag.out_of_range),
-            transfer.user.parity.eq(~oldest.user.parity ^ sealed[-1] ^ (tag.tlast & ~row_end)),
+            transfer.user.untrusted.eq(untrusted),
+            transfer.user.parity.eq(Cat(oldest.user.parity, sealed[-1], changes).xor() ^ 1),
         ]

@@ -93,7 +93,7 @@ class Schedule(CoreSpec):
 
     @property
     def image(self) -> list[int]:
-        """Every word that a channel stores: the tables, and then the sites or a load port's image."""
+        """All that a channel stores: the tables, and then the sites or a load port's image."""
         sites = self.contents.words[len(self.contents.settings) :]
         return self.tables + (self.contents.image if self.loadable else sites)
 

@@ -7,6 +7,7 @@ from amaranth.lib import data
 
 from rbfhil.hdl.ip.correct.schedule import CHANNELS, CORRECTIONS_BITS
 from rbfhil.hdl.ip.correct.voting import voted_registers
+from rbfhil.hdl.lib.arithmetic import gated
 from rbfhil.model.numbers.arithmetic import vote
 
 #: `failed` is the channels outvoted in this sweep of the healers or the last, `lately` in this one.
@@ -16,16 +17,23 @@ STATUS = data.StructLayout(
 
 
 def keep_status(
-    m: Module, port: Any, strayed: Value, dispute: Value, outvoted: Value, swept: Value
+    m: Module,
+    port: Any,
+    strayed: Value,
+    dispute: Value,
+    outvoted: Value,
+    swept: Value,
+    heals: Value,
 ) -> Any:
-    """`outvoted` names datapaths. A channel whose control or memory has `strayed` says so itself.
+    """`outvoted` names datapaths. `strayed` names the channels with any other fault.
 
-    Returns the voted status.
+    Unless a datapath `heals`, as it does not during a load, its being outvoted again does not keep
+    it `failed`. Returns the voted status.
     """
     now, own = voted_registers(m, port, "status")
-    blamed = outvoted | strayed
     # Two faulty channels can outvote the sound one, which then seems to be a second to fail.
-    two_failed = vote(*(blamed | now.failed))
+    two_failed = vote(*(outvoted | strayed | now.failed))
+    blamed = gated(outvoted, heals) | strayed
     m.d.sync += [
         own.alarm.eq(now.alarm | two_failed),
         own.lately.eq(blamed | Mux(swept, 0, now.lately)),

@@ -44,13 +44,15 @@ def differed(m: Module, mine: Any, theirs: Any, name: str, when: Any = 1) -> Val
     return flagged(m, parts, name).any()
 
 
-def stands_alone(m: Module, port: Any, mine: Value) -> Value:
-    """Whether `mine` had another parity than the other channels', a cycle ago.
+def outsiders(m: Module, port: Any, mine: Value) -> Value:
+    """For each channel, whether its own `mine` was unlike the others' a cycle ago.
 
-    `port` is a `ballot` of one bit. This takes half the logic of comparing bit by bit.
+    They compare a few parities on the `ballot` `port`, which takes far less logic than every bit.
+    No channel has to blame itself, as one that has stopped would not.
     """
-    m.d.sync += port.own.eq(mine.xor())
-    return port.own != vote(*port.all)
+    width = len(port.own)
+    m.d.sync += port.own.eq(Cat(mine[bit::width].xor() for bit in range(width)))
+    return Cat(each != vote(*port.all) for each in port.all)
 
 
 def forward(inner: Any, outer: Any) -> list[Any]:

@@ -36,7 +36,7 @@ class Channel(PlainCore):
             suspicious |= flagged(m, flagged(m, datapath.reading, "read") & misread, "misread")
             watchdog = Signal(watchdog_layout(design))
             keep_watch(m, design, watchdog, watchdog, traffic)
-            m.d.comb += self.heartbeat.eq(watchdog.beat)
+            m.d.comb += [self.heartbeat.eq(watchdog.beat), datapath.tick.eq(watchdog.beat)]
         m.d.comb += self.suspicious.eq(suspicious)
         if loader is not None:
             m.d.comb += [loader.alarm.eq(self.alarm), loader.seconded.eq(self.seconded)]

@@ -6,9 +6,9 @@ from amaranth.lib.wiring import Out
 
 from rbfhil.hdl.ip.checks import checked_outputs, gathered, make_checks
 from rbfhil.hdl.ip.detect.channel import Channel
-from rbfhil.hdl.ip.isolation import add_channel
+from rbfhil.hdl.ip.isolation import KEPT_LEVELS, add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, heard, pins_of
-from rbfhil.hdl.ip.spec import CoreSpec
+from rbfhil.hdl.ip.spec import POWER_UP_CYCLES, CoreSpec
 from rbfhil.model.faults.protection import DETECT
 
 
@@ -19,6 +19,11 @@ class DetectingSpec(CoreSpec):
     status = (("alarm", 1),)
     checks = "out_of_range", "untrusted", "parity"
     control_cells = 300
+
+    @property
+    def kept_registers(self) -> dict[str, int]:
+        counts = {"age": POWER_UP_CYCLES, "rows_inside": self.rows_in_flight}
+        return {name: most.bit_length() for name, most in counts.items()} | KEPT_LEVELS
 
     def gateware(self) -> wiring.Component:
         return DetectingCore(self)

@@ -37,7 +37,7 @@ def image_signature(contents: Contents) -> wiring.Signature:
         # The datapath gets the words while `copying`, and one that heals also while `whole`.
         "copying": Out(1),
         "whole": Out(1),
-        # A pass may start after this cycle; it hands on the word that is on `word`; that is its last.
+        # A pass may start after this cycle; it hands on the present `word`; that is its last.
         "at_start": In(1),
         "passing": In(1),
         "at_end": In(1),
