@@ -11,8 +11,8 @@ demo: .venv/with-nothing
 test: .venv/with-test system-tools
 	$(PYTEST) -m "not slow"
 
-# Verilator goes last on the PATH, since conda-forge puts its own Python and make beside it.
-test-slow: .venv/with-test,ice40,gowin system-tools .tools/bin/verilator
+# .tools goes last on the PATH, since conda-forge puts its own Python and make there too.
+test-slow: .venv/with-test,ice40,gowin system-tools .tools/bin/verilator .tools/bin/yosys
 	PATH="$$PATH:$(CURDIR)/.tools/bin" $(PYTEST) -m slow
 
 lint: types
@@ -51,8 +51,18 @@ system-tools:
 	elif command -v brew >/dev/null; then brew install icarus-verilog; \
 	else echo "No apt-get, dnf or brew was found. Install them yourself."; exit 1; fi; }
 
-.tools/bin/verilator:
-	@echo "Installing Verilator from conda-forge into .tools."
+# Installs the package $(1) from conda-forge, and makes .tools if it is not there yet.
+define from-conda-forge
+	@echo "Installing $(@F) from conda-forge into .tools."
 	conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
 		{ echo "This needs micromamba, mamba or conda."; exit 1; }; \
-	$$conda create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge "verilator>=5.036"
+	if [ -d .tools/conda-meta ]; then verb=install; else verb=create; fi; \
+	$$conda $$verb --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge "$(1)"
+endef
+
+.tools/bin/verilator:
+	$(call from-conda-forge,verilator>=5.036)
+
+# The proofs need its ABC. It waits for Verilator, since two installs cannot share a prefix at once.
+.tools/bin/yosys: | .tools/bin/verilator
+	$(call from-conda-forge,yosys>=0.69)
