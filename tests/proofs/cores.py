@@ -41,11 +41,19 @@ class Core(NamedTuple):
         return {name: 1 for name, is_set in flags.items() if is_set} | numbers
 
 
-@cache
-def exported(core):
+def network_of(outputs=OUTPUTS, units=UNITS):
+    network, _, _ = random_case(1, INPUTS, outputs, units, rows=8, most_copies=1)
+    return network
+
+
+def export(core, network):
     """The Verilog of `core`, whose top module is `rbf_core`."""
-    network, x, _ = random_case(1, INPUTS, OUTPUTS, UNITS, rows=8, most_copies=1)
     options = core._asdict() | {"bits": BITS, "lanes": LANES, "rows": 1}
     with tempfile.TemporaryDirectory() as folder:
         with patch.object(spec, "POWER_UP_CYCLES", POWER_UP_CYCLES):
-            return rbfhil.export_core(network, folder, x, **options).verilog.read_text()
+            return rbfhil.export_core(network, folder, **options).verilog.read_text()
+
+
+@cache
+def exported(core):
+    return export(core, network_of())

@@ -28,10 +28,13 @@ _SIMPLIFY = "&get; &scl; &lcorr; &scorr; &dc2; &put; scorr; print_stats; write s
 
 
 class Circuit:
-    """The module `top` of the properties, around the `cores`, which are Verilog text."""
+    """The module `top` of the properties, around the `cores`, which are Verilog text.
 
-    def __init__(self, folder, top, macros, *cores):
-        self._folder = folder
+    If PDR `abstracts`, it looks at a register only once it needs to. That skips the arithmetic.
+    """
+
+    def __init__(self, folder, top, macros, *cores, abstracts=True):
+        self._folder, self._pdr = folder, "pdr -t" if abstracts else "pdr"
         shutil.copytree(PROPERTIES, folder, dirs_exist_ok=True)
         (folder / "cores.v").write_text("\n".join(cores))
         defines = " ".join(f"-D{name}={value}" for name, value in macros.items())
@@ -53,7 +56,7 @@ class Circuit:
     def _broken(self, labels):
         assert labels
         others = [f"zeropo -N {n}" for n, label in enumerate(self._labels) if label not in labels]
-        for engine in (_RANDOM_RUNS, f"{_SIMPLIFY}; pdr -t"):
+        for engine in (_RANDOM_RUNS, f"{_SIMPLIFY}; {self._pdr}"):
             log = self._abc("read circuit.aig", *others, "scleanup", engine)
             if found := re.search(r"Output +(\d+) of miter .* was asserted in frame", log):
                 return self._labels[int(found[1])]
