@@ -12,6 +12,7 @@ from rbfhil.sim.gates.names import PARTS
 _FAMILIES = {"ice40": "iCE40", "ecp5": "ECP5"}
 _CELLS = ("LUT", "flip-flop", "block RAM", "distributed RAM", "DSP")
 _SITES_SHOWN = 2
+CHECKED_PORTS = "The design around it is taken to test its check signals and its heartbeat."
 NO_CERTIFICATE = "These figures come from a simulation, and certify nothing."
 
 
@@ -28,6 +29,7 @@ def core_in_words(assessment: Assessment) -> str:
         f"{counted(assessment.cycles_per_row, 'cycle')} a row. Synthesised for "
         f"{_FAMILIES[assessment.family]}, it has {resources}. Its {netlist} was simulated on "
         f"{rows_in_words(assessment)}{', with its load port idle' * assessment.loadable}."
+        + f" {CHECKED_PORTS}" * assessment.core.spec.checked_ports
         + (f" {rows_left_out(assessment)}" if assessment.rows < assessment.all_rows else "")
     )
 

@@ -44,8 +44,8 @@ def here(tmp_path, monkeypatch):
     ("options", "need", "remedy"),
     [
         ("--lanes 3", "3 lane(s) it needs at least 9 DSPs", "--lanes 2; or --board ulx3s-12f"),
-        ("--protect correct --lanes 2", "at least 15 DSPs", "--protect detect --lanes 1; or"),
-        ("--protect correct", "1 lane(s) it needs at least 9 DSPs", "ulx3s-25f"),
+        ("--protect correct --lanes 2", "at least 15 DSPs", "--lanes 1; or"),
+        ("--protect correct --lanes 4", "at least 27 DSPs", "ulx3s-25f"),
     ],
 )
 @pytest.mark.parametrize("name", ["export", "assess", "report"])
