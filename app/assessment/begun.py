@@ -22,7 +22,9 @@ def begun_on_this_gateware(file: CheckpointFile, csv: StrPath | None) -> Envelop
     files = Path(str(file.path)), *([Path(f"{csv}.part")] if csv else [])
     moves = {path: Path(f"{path}.0.1.0") for path in files if path.exists()}
     if taken := [path for path in moves.values() if path.exists()]:
-        raise InputError(f"{file.path} is from release 0.1.0, and {taken[0]} is in its way. Move that.")
+        raise InputError(
+            f"{file.path} is from release 0.1.0, and {taken[0]} is in its way. Move that."
+        )
     found = []
     for kind, sums in begun.state["sums"].items():
         counts = dict(zip(COUNTS, np.sum(sums["by_part"], axis=0).tolist(), strict=True))

@@ -12,6 +12,7 @@ from rbfhil.assessment.rate_wording import environment_in_words
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.units import FIT_HOURS
 from rbfhil.assessment.wording import (
+    CHECKED_PORTS,
     coverage_in_words,
     identity_in_words,
     rows_in_words,
@@ -63,6 +64,7 @@ def judge_core(
         "always ready. Other inputs, or stalls, can do worse. A failure that it announces does "
         "not count.",
     ]
+    terms += [CHECKED_PORTS] * assessment.core.spec.checked_ports
     if requirement.max_fit is not None and rate is not None:
         findings.append(_fit(assessment, rate, requirement.max_fit))
         judged.update(UPSET_CLASSES)

@@ -205,7 +205,7 @@ class Datapath(wiring.Component):
         return products
 
     def _doubt(self, m: Module, lane: Lane, name: str) -> Value:
-        """Whether `lane` was implausible a cycle ago. With a tick, a stopped register says so too."""
+        """Whether `lane` was implausible a cycle ago. With a tick, a stopped clock says so too."""
         if self._watch is not Watch.CLOSE:
             return registered(m, lane.implausible, name)
         m.d.comb += lane.tick.eq(self.tick)

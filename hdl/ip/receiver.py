@@ -34,7 +34,7 @@ class Receiver:
     """
 
     def __init__(self, design: CoreSpec, now: RowSoFar, heard: Heard, ready: Value) -> None:
-        now = now._make(register if len(register) else Const(0) for register in now)
+        now = RowSoFar(*(register if len(register) else Const(0) for register in now))
         self._design, self._now, self._heard = design, now, heard
         geometry = design.geometry
         self._last_beat = now.beat == geometry.beats - 1

@@ -2,29 +2,28 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, ResetInserter, ResetSignal, Signal, Value
+from amaranth import Cat, Const, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.datapath.datapath import Datapath
 from rbfhil.hdl.datapath.multipliers import Watch
-from rbfhil.hdl.ip.checks import Heard, listen, make_checks
+from rbfhil.hdl.ip.checks import listen, make_checks
 from rbfhil.hdl.ip.correct.answers import judge, start_rows
 from rbfhil.hdl.ip.correct.audit import Audit
 from rbfhil.hdl.ip.correct.ballots import ballots, pins_layout
 from rbfhil.hdl.ip.correct.healer import Healer, healer_ballots
-from rbfhil.hdl.ip.correct.queue import Queue, place_of
+from rbfhil.hdl.ip.correct.queue import Queue
+from rbfhil.hdl.ip.correct.rows import Rows
 from rbfhil.hdl.ip.correct.schedule import Schedule
 from rbfhil.hdl.ip.correct.status import keep_status
 from rbfhil.hdl.ip.correct.voting import differed, forward, majority, outsiders, voted_registers
 from rbfhil.hdl.ip.isolation import SUPPLIES, isolate
 from rbfhil.hdl.ip.loading import lite
 from rbfhil.hdl.ip.loading.loader import Loader
-from rbfhil.hdl.ip.receiver import Receiver, RowSoFar
 from rbfhil.hdl.ip.spec import OUTPUT_FIELD_BITS
 from rbfhil.hdl.ip.watchdog import Traffic, keep_watch
 from rbfhil.hdl.layouts import shape_layout
-from rbfhil.hdl.lib.pipeline import flagged
 from rbfhil.model.faults.protection import REFEREE
 
 
@@ -57,10 +56,10 @@ class Channel(wiring.Component):
         datapath = self._datapath(m, healer, loader, now.flush)
         heals = loader.now.progress.whole if loader else Const(1)
 
-        queue, completed = Queue(m, design, now, self.pins), Signal(name="completed")
         admit = loader.rows.admit if loader else Const(1)
-        is_open = healer.awake & admit
-        misread = self._receive(m, now, own, heard, is_open, completed, datapath, queue, loader)
+        queue, rows = Queue(m, design, now, self.pins), Rows(m, design, now, heard, self.pins.ready)
+        rows.take(own, healer.awake & admit, queue, loader)
+        misread = rows.give(datapath, self._audit)
         start, call_referee = start_rows(m, design, now, own)
         verdict = judge(m, design, self, self._number, now, own)
         queue.take_word(verdict)
@@ -77,9 +76,8 @@ class Channel(wiring.Component):
         if design.checked_ports:
             shown = self.shown
             row_out = shown.valid & heard.sink_ready & shown.transfer.user.row_end
-            traffic = Traffic(
-                completed, row_out, shown.valid, shown.ready | ~healer.waited | ~admit
-            )
+            willing = shown.ready | ~healer.waited | ~admit
+            traffic = Traffic(rows.completed, row_out, shown.valid, willing)
             keep_watch(m, design, now.watchdog, own.watchdog, traffic)
             self._check_the_pins(m, own.watchdog.beat)
             m.d.comb += datapath.tick.eq(now.watchdog.beat)
@@ -130,50 +128,17 @@ class Channel(wiring.Component):
         """Let the host read the `status`. Returns what can go wrong with the port."""
         m.d.comb += [loader.alarm.eq(status.alarm), loader.failed.eq(status.failed)]
         m.d.comb += loader.corrections.eq(status.corrections)
-        replies = (lite.heard(each.reply) for each in (self.pins, self.shown))
-        return [differed(m, *replies, name="misreplied"), loader.spoilt]
-
-    def _receive(
-        self,
-        m: Module,
-        now: Any,
-        own: Any,
-        heard: Heard,
-        is_open: Value,
-        completed: Signal,
-        datapath: Datapath,
-        queue: Queue,
-        loader: Loader | None,
-    ) -> Value:
-        """Keep each row for the `datapath` until it has left. Returns whether one has gone bad."""
-        design, beats, feed = self._design, self._design.geometry.beats, datapath.feed
-        full = (now.filling ^ now.leaving) == design.row_places
-        m.d.comb += self.pins.ready.eq(is_open & ~full & ~now.padding.any() & ~ResetSignal())
-        row, own_row = (RowSoFar(*(each[n] for n in RowSoFar._fields)) for each in (now, own))
-        receiver, tag = Receiver(design, row, heard, self.pins.ready), Signal(design.tag_layout)
-        receiver.follow(m, own_row, completed, tag, loader)
-        queue.take_tag(receiver.step, tag)
-        if loader is not None:
-            rows = loader.rows
-            m.d.comb += rows.moving.eq(receiver.step | (now.due != now.filling))
-            m.d.comb += rows.occupied.eq(rows.begun | (now.leaving != now.filling) | now.offering)
-
-        written_at = place_of(design, now.filling, now.beat, beats)
-        read_at, places = place_of(design, ~now.not_started, feed.beat, beats), design.row_places
-        if self._audit is not None:
-            written_at, read_at = self._audit.written_at(written_at), self._audit.read_at(read_at)
-            places += 1
-        misread = receiver.keep(m, places << (beats - 1).bit_length(), written_at, read_at, feed)
-        return flagged(m, flagged(m, datapath.reading, "read") & misread, "misread")
+        mine, shown = (lite.heard(each.reply) for each in (self.pins, self.shown))
+        return [differed(m, mine, shown, "misreplied"), loader.spoilt]
 
     def _misspoke(self, m: Module, taken: Value) -> Value:
         """Whether the ports have shown something else than this channel's pins."""
-        handshakes = (Cat(each.ready, each.valid) for each in (self.pins, self.shown))
-        words = (Cat(each.transfer, each.checks) for each in (self.pins, self.shown))
+        pins, shown = self.pins, self.shown
         if self._design.checked_ports:
-            m.d.comb += self.objects.eq(taken & (self.pins.transfer != self.shown.transfer))
-        ignored = differed(m, *handshakes, name="ignored")
-        return ignored | differed(m, *words, name="misspoke", when=taken)
+            m.d.comb += self.objects.eq(taken & (pins.transfer != shown.transfer))
+        ignored = differed(m, Cat(pins.ready, pins.valid), Cat(shown.ready, shown.valid), "ignored")
+        mine, theirs = (Cat(each.transfer, each.checks) for each in (pins, shown))
+        return ignored | differed(m, mine, theirs, "misspoke", when=taken)
 
     def _check_the_pins(self, m: Module, beat: Value) -> None:
         pins, word = self.pins, Signal(OUTPUT_FIELD_BITS, name="filled_word")
