@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rbfhil.assessment.begun import begun_on_this_gateware
+from rbfhil.assessment.begun import unless_early
 from rbfhil.assessment.die import Die
 from rbfhil.assessment.duty import AUTOMATIC, Duty
 from rbfhil.assessment.failures import Failures
@@ -117,10 +117,11 @@ def assess_core(
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(connect_dask(scheduler))
         file = stack.enter_context(CheckpointFile(checkpoint, "assessment").held())
-        begun = begun_on_this_gateware(file, csv)
+        begun = file.read()
         subject = Subject.of(duty, family, rows, seconds)
         plan = Plan.of(subject, faults, may_search=injections is None)
         counts = plan.counts(injections, seconds)
+        begun = unless_early(begun, file, csv)
         underway = Underway(subject, plan, counts, csv, file, begun)
         _tell_of_a_long_wait(subject, counts, seconds if injections is None else inf)
         lines = stack.enter_context(underway.listing())

@@ -14,9 +14,10 @@ from rbfhil.running.checkpoint_format import Envelope
 logger = logging.getLogger(__name__)
 
 
-def begun_on_this_gateware(file: CheckpointFile, csv: StrPath | None) -> Envelope | None:
-    """What `file` holds. Early work is reported and set aside, since new faults cannot join it."""
-    begun = file.read()
+def unless_early(
+    begun: Envelope | None, file: CheckpointFile, csv: StrPath | None
+) -> Envelope | None:
+    """`begun`, from `file`. Early work is reported and set aside, as new faults cannot join it."""
     if begun is None or not begun.is_early:
         return begun
     files = Path(str(file.path)), *([Path(f"{csv}.part")] if csv else [])
@@ -28,10 +29,12 @@ def begun_on_this_gateware(file: CheckpointFile, csv: StrPath | None) -> Envelop
     found = []
     for kind, sums in begun.state["sums"].items():
         counts = dict(zip(COUNTS, np.sum(sums["by_part"], axis=0).tolist(), strict=True))
-        found.append(f"{counts['silent']:,} of {counts['injected']:,} {kind} faults")
+        if counts["injected"]:
+            found.append(f"{counts['silent']:,} of {counts['injected']:,} {kind} faults")
     kept = " and ".join(str(path.rename(new)) for path, new in moves.items())
     logger.warning(
-        f"Release 0.1.0 began this assessment on its own gateware, where {', '.join(found)} were "
-        f"silent. That work is kept whole in {kept}. It now starts again, on today's core."
+        f"{file.path} held an assessment of gateware from release 0.1.0, in which "
+        f"{', '.join(found) or 'no faults'} were silent so far. That work is kept whole in {kept}. "
+        "This assessment starts afresh, on today's gateware."
     )
     return None

@@ -175,6 +175,7 @@ class Assessment:
             **({"part": fit.to_dict()} if fit else {}),
             "protect": self.protection.name,
             "loadable": self.loadable,
+            "checked_ports": self.core.spec.checked_ports,
             "ran_on": "a simulated netlist",
             "bits": self.core.spec.geometry.bits,
             "lanes": self.lanes,

@@ -19,6 +19,8 @@ from rbfhil.model.numbers.sites import ByRole
 
 #: From a finished distance: scale it, multiply, saturate, read the tables, subtract.
 _GAUSSIAN_CYCLES = 1 + MULTIPLY_CYCLES + 3
+#: Yosys 0.72 moves a sum of so many bits into an iCE40's DSP, and loses the highest.
+_CUT_SHORT = 33
 
 
 class LaneTiming(NamedTuple):
@@ -145,7 +147,8 @@ class Lane(wiring.Component):
             # Where two multipliers feed one adder, Yosys 0.71 otherwise drops one on the iCE40.
             for square in squares:
                 square.attrs["keep"] = 1
-        distance = Signal(2 * bits + (self._geometry.inputs - 1).bit_length(), reset_less=True)
+        width = 2 * bits + (self._geometry.inputs - 1).bit_length()
+        distance = Signal(width + (width == _CUT_SHORT), reset_less=True)
         m.d.sync += distance.eq(Mux(self.restart, 0, distance) + adder_tree(m, squares, "squares"))
         return distance
 

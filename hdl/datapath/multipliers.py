@@ -75,7 +75,10 @@ class SharedMultiplier(Multipliers):
         self._product = registered(m, self._a * self._b, "shared")
 
     def square(self, size: Value, column: int) -> Value:
-        return super().square(size, column) if column else self._take(size, size, 1)
+        if column:
+            return super().square(size, column)
+        self._take(size, size, 1)
+        return self._product
 
     def scale(self, distance: Value, factor: Value) -> Value:
         return self._take(distance, factor, self._scaling)

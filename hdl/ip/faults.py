@@ -34,38 +34,38 @@ class FaultRegisters(wiring.Component):
         m = Module()
         m.submodules.injector = injector = Injector(self._geometry, self._network)
         commands, walk, sites = self.commands, injector.walk, self._network.sites.total
-        held = Signal(command_layout(self._geometry), init={"restore": 1})
+        # All registers start at zero, which stands for a restore that is about to begin.
+        held, applies = Signal(fault_layout(self._geometry), name="held"), Signal(name="applies")
+        idle, walking, restore = Signal(name="idle"), Signal(name="walking"), ~applies
         next_site = Signal(range(sites + 1))
         aims = [aim_of(kind).as_value() for kind in (NONE, CHOSEN)]
         m.d.comb += [
             injector.shape.eq(self.shape),
-            walk.aim.eq(Mux(held.restore, *aims)),
+            walk.aim.eq(Mux(restore, *aims)),
             *(walk.fault[name].eq(held[name]) for name, _ in walk.fault.shape()),
             self.store.eq(injector.store),
         ]
         with m.If(injector.saturated):
             m.d.sync += self.saturated.eq(1)
 
-        with m.FSM(init="drain"):
-            with m.State("idle"):
-                m.d.comb += commands.ready.eq(1)
-                with m.If(commands.valid):
-                    m.d.sync += held.eq(commands.payload)
-                    m.next = "drain"
-            with m.State("drain"):
-                with m.If(~held.restore & (held.target >= sites)):
-                    m.next = "idle"
-                with m.Elif(~self.hold):
-                    with m.If(held.restore | (held.target < next_site)):
-                        m.d.comb += walk.load.start.eq(1)
-                        m.d.sync += next_site.eq(0)
-                    with m.If(held.restore):
-                        m.d.sync += [held.target.eq(sites - 1), self.saturated.eq(0)]
-                    m.next = "walk"
-            with m.State("walk"):
-                with m.If(next_site <= held.target):
-                    m.d.comb += walk.step.eq(1)
-                    m.d.sync += next_site.eq(next_site + 1)
-                with m.If(Mux(held.restore, walk.load.done, injector.store.valid)):
-                    m.next = "idle"
+        with m.If(idle):
+            m.d.comb += commands.ready.eq(1)
+            with m.If(commands.valid):
+                m.d.sync += [held[name].eq(commands.payload[name]) for name, _ in held.shape()]
+                m.d.sync += [applies.eq(~commands.payload.restore), idle.eq(0)]
+        with m.Elif(walking):
+            with m.If(next_site <= held.target):
+                m.d.comb += walk.step.eq(1)
+                m.d.sync += next_site.eq(next_site + 1)
+            with m.If(Mux(restore, walk.load.done, injector.store.valid)):
+                m.d.sync += [walking.eq(0), idle.eq(1)]
+        with m.Elif(applies & (held.target >= sites)):
+            m.d.sync += idle.eq(1)
+        with m.Elif(~self.hold):
+            with m.If(restore | (held.target < next_site)):
+                m.d.comb += walk.load.start.eq(1)
+                m.d.sync += next_site.eq(0)
+            with m.If(restore):
+                m.d.sync += [held.target.eq(sites - 1), self.saturated.eq(0)]
+            m.d.sync += walking.eq(1)
         return m

@@ -60,7 +60,9 @@ class PlainCore(wiring.Component):
 
     def _build(self, m: Module, heard: Heard) -> Workings:
         design, geometry, quantised = self._design, self._design.geometry, self._design.quantised
-        m.submodules.datapath = datapath = Datapath(geometry, 1, quantised, watch=design.watch)
+        m.submodules.datapath = datapath = Datapath(
+            geometry, banks=1, network=quantised, watch=design.watch
+        )
         shape = geometry.shape(quantised.sites, quantised.bias_shift)
         m.d.comb += datapath.shape.eq(shape_layout(geometry).const(shape._asdict()))
         awake, store = powered_up(m), Signal.like(datapath.store, name="store")

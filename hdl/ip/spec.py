@@ -15,7 +15,7 @@ from rbfhil.hdl.datapath.datapath import latency
 from rbfhil.hdl.datapath.multipliers import Watch
 from rbfhil.hdl.datapath.storage import Memories, datapath_memories
 from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.geometry import PIPELINE_CYCLES, Geometry
 from rbfhil.hdl.ip.faults import command_layout
 from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.ip.loading.lite import lite_ports, pins_of
@@ -216,7 +216,8 @@ class CoreSpec(ABC):
     def start_cycles(self) -> int:
         """The most from the end of a reset until the core takes a row, or answers on its port."""
         copying = (self.copy_cycles + _COMMIT_STEPS) * self.loadable
-        return POWER_UP_CYCLES + _WAKING_STEPS + copying
+        restoring = (self.quantised.sites.total + PIPELINE_CYCLES) * self.fault_registers
+        return POWER_UP_CYCLES + _WAKING_STEPS + copying + restoring
 
     @property
     def commit_cycles(self) -> int:

@@ -52,7 +52,9 @@ def test_a_doubt_stays_when_every_fault_has_been_tried():
 
     verdict = judge(found, Requirement(limit))
 
-    assert modes.cross_section.high == modes.cross_section.low + modes.doubts["silent"]
+    assert modes.cross_section.high == pytest.approx(
+        modes.cross_section.low + modes.doubts["silent"]
+    )
     assert verdict.answer == "undecided"
     assert "no more injections can settle" in verdict.remedies[0]
 

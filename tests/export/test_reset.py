@@ -40,6 +40,10 @@ def test_the_testbench_passes_from_random_registers(tmp_path, options):
     core = exported(tmp_path, options)
     verilog = core.verilog.read_text()
     assert not re.search(r"initial (?!begin)|^ *reg .* = ", _FOR_SIMULATORS.sub("", verilog), re.M)
+    # So a part that clears its registers needs no reset. A checksum starts afresh before each use.
+    assert all(
+        name == "crc" for name in re.findall(r"initial (\w+?)(?:_reg)? = \d+'h0*[1-9a-f]", verilog)
+    )
     core.verilog.write_text(start_from(verilog, random_bits(0)))
     assert_passes(core)
 

@@ -115,8 +115,8 @@ def bombard(core, strikes, other=None, longest_rest=0, may_announce=False, times
     """Stream the core's rows, and invert one bit after another, until something goes wrong.
 
     A loadable core is loaded with the `other` network and its own in turn. Both streams rest now
-    and then, for up to `longest_rest` cycles. A core that `may_announce` a fault is then reset. With
-    `times_healing`, `failed` must fall within the healing time.
+    and then, for up to `longest_rest` cycles. A core that `may_announce` a fault is then reset.
+    With `times_healing`, `failed` must fall within the healing time.
     """
     workload, design = core.workload(), core.design
     z, _ = core.campaign.sample_words(range(core.campaign.samples))

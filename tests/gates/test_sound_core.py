@@ -8,6 +8,7 @@ from gates.cores import core_of
 from networks import random_case
 
 from rbfhil.model.backends.fixed import FixedBackend
+from rbfhil.model.numbers.sites import by_role
 from rbfhil.model.support.errors import InputError, ToolError
 from rbfhil.sim.gates.job import Job
 from rbfhil.sim.gates.netlist import netlist_of
@@ -88,3 +89,23 @@ def test_bad_arguments_are_named(core):
             Workload.of(core.design, *arguments)
     with pytest.raises(InputError, match="'family'"):
         netlist_of(core.verilog, "rbf_core", "gowin")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["ice40", "ecp5"])
+def test_a_core_with_fault_registers_starts_without_a_reset(family):
+    core = core_of(*random_case(0, 1, 1, 3, 4), family, bits=9, lanes=1, fault_registers=True)
+    assert (data_of(core.job().sound) == core.workload().expected).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("inputs", "bits"), [(2, 16), (8, 15)])
+def test_an_ice40s_multiplier_keeps_the_top_bit_of_a_distance(inputs, bits):
+    """The distance just passes 2^32. Without that bit, it would be nearly zero."""
+    network, x, y = random_case(1, inputs, 1, 3, 4, most_copies=1)
+    network = replace(network, centers=np.full_like(network.centers, -1.95))
+    core = core_of(network, x, y, "ice40", bits, lanes=1)
+    sites, words = core.design.quantised.sites, core.design.quantised.words
+    centres = by_role(sites, words).centers
+    workload = Workload.of(core.design, centres + int(np.sqrt(2**32 / inputs)) + 1, [0])
+    assert (data_of(Job.prepare(core.netlist, workload).sound) == workload.expected).all()

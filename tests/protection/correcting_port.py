@@ -8,6 +8,15 @@ SECOND = Export("second")
 
 
 @scenario
+async def a_load_that_begins_during_an_audit_is_no_fault(dut):
+    """It comes first, since it needs a buffer with places that were never written."""
+    bench = await Bench.running(dut)
+    await bench.assert_exact(bench.telling_rows()[:1])
+    await bench.load(FIRST)
+    await bench.assert_no_fault_was_seen()
+
+
+@scenario
 async def an_upset_in_the_ports_state_is_gone_a_cycle_later(dut):
     bench = await Bench.running(dut)
     await bench.load(FIRST)

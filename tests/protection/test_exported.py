@@ -30,6 +30,7 @@ def small_core(folder, protect, inputs=2, outputs=1, classifier=False, groups=3,
         {"inputs": 1, "lanes": 99, "bits": 16},
         {"inputs": 5, "outputs": 3, "classifier": True, "inputs_per_cycle": 2, "bits": 11},
         {"inputs": 1, "outputs": 4, "lanes": 1},
+        {"inputs": 5, "outputs": 2, "lanes": 1, "inputs_per_cycle": 2},
     ],
 )
 def test_shapes(tmp_path, protect, shape):

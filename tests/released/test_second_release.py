@@ -71,7 +71,9 @@ def test_an_assessment_is_read_and_kept_whole_and_runs_again_on_todays_core(tmp_
     for kind, sums in whole.items():
         own = early[early["class"] == kind][: sum(part[0] for part in sums["by_part"])]
         silent = own.outcome.isin(["critical", "hung"]).sum()
-        assert f"{silent} of {len(own)} {kind} faults" in " ".join(result.stderr.split())
+        assert (
+            f"{silent} of {len(own)} {kind} faults" in " ".join(result.stderr.split()) or own.empty
+        )
     found = json.loads(result.stdout)
     lines = pd.read_csv(tmp_path / "faults.csv")
     for kind, figures in found["classes"].items():

@@ -31,9 +31,12 @@ class Audit:
         return Mux(self._timer.any(), audited, self.written_at(address))
 
     def run(
-        self, m: Module, now: Any, verdict: Verdict, answer: Value, cancel: Value
+        self, m: Module, now: Any, verdict: Verdict, answer: Value, cancel: Value, flush: Value
     ) -> tuple[Value, Value]:
-        """Returns when the referee is to start, and whether its `answer` was wrong."""
+        """Returns when the referee is to start, and whether its `answer` was wrong.
+
+        No audit starts or counts during a `cancel`. Only a `flush` of the referee ends its reads.
+        """
         design, timer, output = self._design, self._timer, verdict.output
         outputs = design.geometry.outputs
         chosen = Signal(counter_bits(outputs), name="audit_output") if outputs > 1 else Const(0)
@@ -52,6 +55,6 @@ class Audit:
         with m.If(start):
             m.d.sync += [timer.eq(design.audit_cycles), self._side.eq(~self._side)]
         with m.Elif(~is_idle):
-            m.d.sync += timer.eq(Mux(cancel, 0, timer - 1))
+            m.d.sync += timer.eq(Mux(flush, 0, timer - 1))
         is_due = (timer + chosen == outputs) & ~is_idle & ~cancel
         return start, flagged(m, is_due & (answer != expected), "audit_failed")

@@ -53,7 +53,10 @@ class Channel(wiring.Component):
             m.d.comb += forward(getattr(healer, name), getattr(self, name))
         now, own = voted_registers(m, self.control, "control")
         loader = self._load(m, healer) if design.loadable else None
-        datapath = self._datapath(m, healer, loader, now.flush)
+        flush = now.flush
+        if loader is not None and self._audit is not None:
+            flush |= ~loader.now.progress.intact  # a commit does not wait for an audit
+        datapath = self._datapath(m, healer, loader, flush)
         heals = loader.now.progress.whole if loader else Const(1)
 
         admit = loader.rows.admit if loader else Const(1)
@@ -69,8 +72,9 @@ class Channel(wiring.Component):
         faults = [healer.spoilt, misread, heard.garbled]
         faults += [healer.awake & (wrong_constant | datapath.implausible), self._misspoke(m, taken)]
         if self._audit is not None:
-            answer = self.answer.own.as_value()
-            audit, failed = self._audit.run(m, now, verdict, answer, cancel=now.flush | ~heals)
+            answer, cancel = self.answer.own.as_value(), now.flush | ~heals
+            ends = flush if loader else cancel
+            audit, failed = self._audit.run(m, now, verdict, answer, cancel, ends)
             start, faults = call_referee | audit, [*faults, failed]
         m.d.comb += datapath.feed.rows.valid.eq(start)
         if design.checked_ports:
@@ -97,8 +101,6 @@ class Channel(wiring.Component):
         is_full = self._number != REFEREE
         watch = self._design.watch if is_full else Watch.NONE
         datapath = Datapath(geometry, banks=1, network=quantised, healed=True, watch=watch)
-        if loader is not None and not is_full:
-            flush |= ~loader.now.progress.intact  # a commit does not wait for an audit
         m.submodules.datapath = ResetInserter(flush)(datapath)
         shape, output = geometry.shape(quantised.sites, quantised.bias_shift), datapath.output
         m.d.comb += [

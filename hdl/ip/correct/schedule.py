@@ -9,7 +9,7 @@ from rbfhil.hdl.datapath.walk import CYCLES_TO_A_WORD, Walk
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.detect.core import DetectingSpec
 from rbfhil.hdl.ip.spec import CoreSpec, filled
-from rbfhil.model.faults.protection import CORRECT
+from rbfhil.model.faults.protection import CORRECT, REFEREE
 from rbfhil.model.numbers.formats import power_tables
 
 #: Two run every row, and the last is the referee.
@@ -129,9 +129,10 @@ class Schedule(CoreSpec):
 
     def memories(self) -> Iterator[Memories]:
         places, outputs = self.row_places, self.geometry.outputs
-        for geometry in self.datapaths:
+        for number, geometry in enumerate(self.datapaths):
             yield from filled(
                 datapath_memories(geometry, banks=1, stuck_bits=0, votes_on_bias=False)
             )
-            yield from self._buffers(places, places << (outputs - 1).bit_length())
+            audited = number == REFEREE
+            yield from self._buffers(places + audited, places << (outputs - 1).bit_length())
             yield Memories(1, len(self.image), geometry.bits)
