@@ -7,12 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.ip.spec import CoreSpec
-from rbfhil.hdl.lib.pipeline import flagged, mark_replica
+from rbfhil.hdl.lib.pipeline import mark_replica
 
-#: A channel's ports, in place of its parent's clock domain and constants.
-SUPPLIES = {"clock": In(1), "running": In(1), "levels": In(2)}
-_LOW_AND_HIGH = 0b10
-KEPT_LEVELS = {"sampled_levels": 2}
+#: A channel's ports, in place of its parent's clock domain.
+SUPPLIES = {"clock": In(1), "running": In(1)}
 
 
 def add_channel(m: Module, design: CoreSpec, core: Any, number: int, channel: Any) -> None:
@@ -20,14 +18,12 @@ def add_channel(m: Module, design: CoreSpec, core: Any, number: int, channel: An
     m.submodules[f"channel_{number}"] = DomainRenamer("own")(channel)
     m.d.comb += [getattr(channel, name).eq(getattr(core, name)) for name in design.inputs]
     m.d.comb += [channel.clock.eq(ClockSignal()), channel.running.eq(~ResetSignal())]
-    m.d.comb += channel.levels.eq(_LOW_AND_HIGH)
 
 
-def isolate(m: Module, channel: Any) -> Value:
-    """Keep `channel` whole in synthesis, and give it its own reset. Returns if a constant is wrong.
+def isolate(m: Module, channel: Any) -> None:
+    """Keep `channel` whole in synthesis, and give it its own reset.
 
-    An ECP5's tile has one reset, so the placer cannot put two channels' control in the same tile.
-    All constants come from two nets, of which the channel keeps a sample.
+    An ECP5's tile has one reset, so the placer cannot put two channels' registers in the same tile.
     """
     mark_replica(m)
     m.domains.sync = domain = ClockDomain("sync", local=True)
@@ -35,7 +31,6 @@ def isolate(m: Module, channel: Any) -> Value:
         domain.clk.eq(channel.clock),
         domain.rst.eq(read_once(m, channel.running, "reset")),
     ]
-    return flagged(m, channel.levels, *KEPT_LEVELS) != _LOW_AND_HIGH
 
 
 def read_once(m: Module, wires: Value, name: str) -> Value:

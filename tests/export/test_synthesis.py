@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
+from itertools import product
 
 import numpy as np
 import pytest
@@ -87,11 +88,12 @@ def test_every_lane_and_bias_copy_survives(parallel, family):
 
 
 @pytest.mark.parametrize("fault_registers", [False, True])
-def test_copies_that_share_a_lane_keep_their_own_words(tmp_path, parallel, family, fault_registers):
+def test_copies_that_share_a_lane_keep_their_own_words(tmp_path, family, fault_registers):
     cells = synthesise(equal_copies(tmp_path, lanes=2, fault_registers=fault_registers), family)
     assert_redundant(cells, family, 2)
-    for lane in ("lane_0/", "lane_1/"):
-        assert stored_bits(cells, lane) - stored_bits(parallel, lane) >= 3 * BITS
+    rams = {path: kind for path, kind in cells.items() if STORAGE.get(kind, 1) > 1}
+    for lane, role in product((0, 1), ("centers_0", "gammas", "weights")):
+        assert stored_bits(rams, f"lane_{lane}/{role}") >= 2 * BITS
 
 
 def test_without_keep_hierarchy_the_copies_merge(tmp_path, parallel, family):

@@ -76,7 +76,7 @@ def test_every_upset_of_an_idle_load_port_is_masked_or_announced(protect):
     for kind in UPSETS:
         known = job.circuit.sites[kind]
         sites = [s for s in range(len(known)) if of_the_port.search(known.name(s))]
-        assert len(sites) > 300
+        assert len(sites) > 250
         cycles = np.random.default_rng(0).choice(job.window, len(sites))
         grades = job.grade(Faults(kind, np.array(sites), cycles))
         unannounced = inexact(grades) & (grades["outcome"] != Outcome.FLAGGED)

@@ -42,7 +42,7 @@ def flip_flops(core, family):
 
 def stated_and_found(core, nets):
     rows = _ROW.findall(core.data_sheet.read_text())
-    assert len(rows) >= 3
+    assert len(rows) >= 2
     stated = {name: int(in_all) for name, _, in_all in rows}
     return stated, {name: len(nets(rf"channel_\d\.{name}$")) for name in stated}
 

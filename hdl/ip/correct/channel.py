@@ -46,7 +46,7 @@ class Channel(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        wrong_constant = isolate(m, self)
+        isolate(m, self)
         heard = listen(m, design, self)
         m.submodules.healer = healer = Healer(design, self._number == REFEREE)
         for name in healer_ballots(design):
@@ -70,7 +70,7 @@ class Channel(wiring.Component):
 
         taken = now.offering & heard.sink_ready
         faults = [healer.spoilt, misread, heard.garbled]
-        faults += [healer.awake & (wrong_constant | datapath.implausible), self._misspoke(m, taken)]
+        faults += [healer.awake & datapath.implausible, self._misspoke(m, taken)]
         if self._audit is not None:
             answer, cancel = self.answer.own.as_value(), now.flush | ~heals
             ends = flush if loader else cancel

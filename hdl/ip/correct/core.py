@@ -9,7 +9,7 @@ from rbfhil.hdl.ip.correct.channel import Channel
 from rbfhil.hdl.ip.correct.schedule import CHANNELS, Schedule
 from rbfhil.hdl.ip.correct.status import STATUS
 from rbfhil.hdl.ip.correct.voting import majority
-from rbfhil.hdl.ip.isolation import KEPT_LEVELS, add_channel
+from rbfhil.hdl.ip.isolation import add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, pins_of
 from rbfhil.model.numbers.arithmetic import vote
 
@@ -20,7 +20,7 @@ class CorrectingSpec(Schedule):
     @property
     def kept_registers(self) -> dict[str, int]:
         voted = {"control": control_layout(self), "walk": self.walk.layout, "status": STATUS}
-        return {f"{name}__own": layout.size for name, layout in voted.items()} | KEPT_LEVELS
+        return {f"{name}__own": layout.size for name, layout in voted.items()}
 
     def gateware(self) -> wiring.Component:
         return CorrectingCore(self)

@@ -28,10 +28,10 @@ class Channel(PlainCore):
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        wrong_constant = isolate(m, self)
+        isolate(m, self)
         heard = listen(m, design, self)
         datapath, loader, awake, misread, traffic = self._build(m, heard)
-        suspicious = awake & (wrong_constant | datapath.implausible) | heard.garbled
+        suspicious = awake & datapath.implausible | heard.garbled
         if design.checked_ports:
             suspicious |= flagged(m, flagged(m, datapath.reading, "read") & misread, "misread")
             watchdog = Signal(watchdog_layout(design))

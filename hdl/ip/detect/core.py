@@ -6,7 +6,7 @@ from amaranth.lib.wiring import Out
 
 from rbfhil.hdl.ip.checks import checked_outputs, gathered, make_checks
 from rbfhil.hdl.ip.detect.channel import Channel
-from rbfhil.hdl.ip.isolation import KEPT_LEVELS, add_channel
+from rbfhil.hdl.ip.isolation import add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, heard, pins_of
 from rbfhil.hdl.ip.spec import POWER_UP_CYCLES, CoreSpec
 from rbfhil.model.faults.protection import DETECT
@@ -23,7 +23,7 @@ class DetectingSpec(CoreSpec):
     @property
     def kept_registers(self) -> dict[str, int]:
         counts = {"age": POWER_UP_CYCLES, "rows_inside": self.rows_in_flight}
-        return {name: most.bit_length() for name, most in counts.items()} | KEPT_LEVELS
+        return {name: most.bit_length() for name, most in counts.items()}
 
     def gateware(self) -> wiring.Component:
         return DetectingCore(self)
