@@ -57,9 +57,9 @@ def test_the_registers_are_as_many_as_the_data_sheet_says(tmp_path, protect, fam
     assert found == stated
 
 
-@pytest.mark.parametrize("protect", ["detect", "correct"])
-def test_without_the_attributes_they_are_fewer(tmp_path, protect):
-    core = exported(tmp_path, protect)
+def test_without_the_attributes_they_are_fewer(tmp_path):
+    """Yosys cannot tell that the registers which `detect` lists are equal, as other tools may."""
+    core = exported(tmp_path, "correct")
     core.verilog.write_text(re.sub(r"\(\* keep_hierarchy.*\*\)", "", core.verilog.read_text()))
     stated, found = stated_and_found(core, flip_flops(core, "gowin")[1])
     assert sum(found.values()) < sum(stated.values())
