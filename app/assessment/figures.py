@@ -129,7 +129,7 @@ class ClassFigures(Outcomes):
             own_sites = int(is_own.sum())
             counts = dict(zip(COUNTS, row.tolist(), strict=True))
             doubts = {name: counts[f"doubt_{name}"] for name in DOUBTS}
-            alarms = own_sites * ("alarm" in job.circuit.outputs)
+            alarms = own_sites * subject.design.protection.announces
             return Outcomes(
                 own_sites,
                 int((sites.effects.kinds[is_own] != Effect.IDLE).sum()),

@@ -80,9 +80,8 @@ class Plan:
             if routed.addresses:
                 pairs["neighbours"] = Pairs.adjacent(job, routed.addresses)
         is_long = job.workload.rows >= _FEWEST_ROWS_TO_SEARCH
-        searches = (
-            may_search and is_long and "routing" in classes and "alarm" in job.circuit.outputs
-        )
+        is_protected = subject.design.protection.announces
+        searches = may_search and is_long and is_protected and "routing" in classes
         brief = job.on_first(_SEARCH_ROWS) if searches else None
         return cls(job, classes, pairs, brief, subject.injection_seconds)
 

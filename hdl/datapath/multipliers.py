@@ -42,7 +42,9 @@ class Multipliers:
     def weigh(self, hidden: Value, weight: Value, load_hidden: Value) -> Value:
         """Both are signed. `hidden` counts only with `load_hidden`, and is then kept."""
         product = self._multiply(hidden, weight, "weighted", load_hidden)
-        self.doubts.append(product[-1] ^ product[-2])  # no hidden word is large enough for that
+        if self._watch:
+            # No hidden word is large enough to reach the top bit, but one from power-up may be.
+            self.doubts.append((product[-1] ^ product[-2]) & self._later(load_hidden, "weighed"))
         if self._watch is Watch.CLOSE:
             # This product is so near the port that a check must not rely on luck.
             counts = self._later(load_hidden & hidden[1:].any() & weight.any(), "counts")

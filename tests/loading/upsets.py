@@ -72,8 +72,8 @@ async def upsets(dut):
         announced += alarm
         if PROTECT == "correct":  # One upset at a time: this one must heal first.
             await host.cycles(COMMIT_CYCLES)
-        await host.reset()
         host.source.clear()
+        await host.reset()
         host.sink.clear()
     cocotb.log.warning(f"{number + 1} upsets, {announced} announced")
     assert await load_and_run(host, NETWORKS[0])
