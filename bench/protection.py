@@ -1,6 +1,6 @@
 """What each protection costs and what it stops, beside the two textbook ones.
 
-Run `python bench/protection.py`. It takes about four hours of one processor, and needs Verilator.
+Run `python bench/protection.py`. It takes most of a day of one processor, and needs Verilator.
 """
 
 import re
@@ -107,12 +107,13 @@ def campaigns():
 
 
 @main.command()
+@_some("design", _DESIGNS)
 @click.option("--lanes", multiple=True, default=[1, 2, 8])
-def cost(lanes):
+def cost(design, lanes):
     """The cells of the paper's network, from a plain synthesis for the ECP5."""
     for count in lanes:
         table = [
-            (name, *resources_of(_core("paper", name, lanes=count).netlist)) for name in _DESIGNS
+            (name, *resources_of(_core("paper", name, lanes=count).netlist)) for name in design
         ]
         print_table(("design", *Resources._fields), table, f"{count} lane(s)")
 
