@@ -96,4 +96,6 @@ def test_two_cores_and_a_comparator_announce_every_upset_unless_synthesis_merges
 
     kept = core.verilog + duplex("(* keep_hierarchy *)")
     assert outcomes(kept) == {Outcome.MASKED, Outcome.FLAGGED}
-    assert Outcome.CRITICAL in outcomes(kept.replace("keep_hierarchy", "unheard"))
+    # Yosys merges only registers whose first values it knows.
+    merged = kept.replace("keep_hierarchy", "unheard").replace("SYNTHESIS", "UNHEARD")
+    assert Outcome.CRITICAL in outcomes(merged)

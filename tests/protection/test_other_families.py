@@ -60,7 +60,9 @@ def test_the_registers_are_as_many_as_the_data_sheet_says(tmp_path, protect, fam
 def test_without_the_attributes_they_are_fewer(tmp_path):
     """Yosys cannot tell that the registers which `detect` lists are equal, as other tools may."""
     core = exported(tmp_path, "correct")
-    core.verilog.write_text(re.sub(r"\(\* keep_hierarchy.*\*\)", "", core.verilog.read_text()))
+    # It merges only registers whose first values it knows, so it is given those too.
+    verilog = core.verilog.read_text().replace("SYNTHESIS", "UNHEARD")
+    core.verilog.write_text(re.sub(r"\(\* keep_hierarchy.*\*\)", "", verilog))
     stated, found = stated_and_found(core, flip_flops(core, "gowin")[1])
     assert sum(found.values()) < sum(stated.values())
 

@@ -143,7 +143,9 @@ def test_faults_graded_by_a_wider_tolerance_cannot_meet_a_narrower_one(plain):
     assert answers(max_critical=0, max_error=1e9) == {"undecided"}
 
 
-def test_a_class_without_sites_is_no_evidence():
+def test_a_class_without_sites_is_no_evidence(monkeypatch):
+    # So that synthesis makes flip-flops of this small core's memories.
+    monkeypatch.setattr("rbfhil.hdl.lib.memory._FEWEST_FILLED_WORDS", 1)
     stored = Network.load(Path(__file__).parents[1] / "released/490a6b4/net.json")
     found = assess(Campaign(stored, [1.0], [24.0], lanes=1, bits=10), faults="memory")
     assert found.classes["memory"].sites == 0
