@@ -1,8 +1,18 @@
 """cocotb tests of the load port of `correct`. Each loads any network that it needs."""
 
 import cocotb
-from loading.host import FIRST_WORD, REGISTERS, SETTLE, SWEEP_CYCLES, Export
-from protection.bench import CHANNELS, FIRST, HEALING_CYCLES, Bench, contents, scenario
+from cocotb.triggers import RisingEdge
+from loading.host import FIRST_WORD, REGISTERS, SWEEP_CYCLES, Export
+from protection.bench import (
+    CHANNELS,
+    FIRST,
+    HEALING_CYCLES,
+    Bench,
+    contents,
+    model_words,
+    scenario,
+    values,
+)
 
 SECOND = Export("second")
 
@@ -85,15 +95,18 @@ async def the_same_upset_in_two_images_of_a_loaded_network_raises_the_alarm(dut)
 
 
 @scenario
-async def an_upset_just_before_a_load_leaves_failed_within_the_healing_time(dut):
+async def an_upset_that_meets_a_load_leaves_failed_within_the_healing_time(dut):
     bench = await Bench.running(dut)
     await bench.load(FIRST)
-    bench.send(bench.telling_rows()[[1] * 40])
-    await bench.cycles(SETTLE // 4)
-    await bench.upset(bench.first_weight(0), 1 << 7)
-    healed = cocotb.start_soon(bench.cycles(HEALING_CYCLES))
+    # This row begins before the load, and meets the lane that the load has kept from healing.
+    row = bench.telling_rows()[1]
+    bench.source.send_nowait(bench.transfers(row))
+    await RisingEdge(dut.s_axis_tvalid)
+    bench.source.pause = True
     await bench.write(FIRST_WORD, FIRST.words[0])
-    await healed
-    assert bench.health()["corrections"] > 4
-    assert bench.health()["failed"] == 0
+    await bench.upset(bench.first_weight(0), 1 << 7)
+    await bench.cycles(HEALING_CYCLES)
+    bench.source.pause = False
+    assert values(await bench.words(1)) == model_words(row[None]).tolist()
+    assert bench.health() == {"alarm": 0, "failed": 0, "corrections": 1}
     assert await bench.commit(FIRST.checksum)

@@ -136,7 +136,7 @@ PLANTED = {
         "gated(outvoted, heals)",
         "outvoted",
         LOADABLE_CORRECT,
-        "an_upset_just_before_a_load_leaves_failed_within_the_healing_time",
+        "an_upset_that_meets_a_load_leaves_failed_within_the_healing_time",
     ),
     "loaded images not checked again": Planted(
         '"misreplied"), loader.spoilt]',
