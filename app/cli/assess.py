@@ -175,8 +175,8 @@ def _run(
         raise InputError(
             "--replay and --waves go together, and without --csv, --checkpoint or --save."
         )
-    options = "board", "loadable", "checked_ports", "inputs_per_cycle"
-    of_the_core = {name: settings.pop(name) for name in options}
+    names = "board", "loadable", "checked_ports", "inputs_per_cycle"
+    of_the_core = {name: settings.pop(name) for name in names}
     size = {name: settings.pop(name) for name in ("rows", "seconds")}
     work = {name: settings.pop(name) for name in ("faults", "injections", "jobs", "scheduler")}
     named = [*work["faults"], *([replay[0]] if replay else [])]

@@ -49,8 +49,3 @@ def checked_outputs(design: CoreSpec) -> data.StructLayout:
 def make_checks(checks: Any, **outputs: Value) -> list[Any]:
     """The statements that drive the `checks` of the ports that are named."""
     return [checks[name + CHECK].eq(parity_of_bytes(value)) for name, value in outputs.items()]
-
-
-def gathered(core: Any, layout: data.StructLayout) -> Any:
-    """The `core`'s ports that `layout` names, as one value."""
-    return layout(Cat(getattr(core, name) for name, _ in layout))

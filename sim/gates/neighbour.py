@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from operator import invert, or_, xor
 
+from rbfhil.hdl.ip.spec import CHECK
 from rbfhil.sim.gates.cells.builder import Builder, Draft
 from rbfhil.sim.gates.netlist import ONE, ZERO, Cell, Netlist, Nets
 
 #: An output that is high with the core's own alarm, and whenever the neighbour finds a fault.
 ANNOUNCED = "announced"
-_CHECK = "chk"
 #: The heartbeat rests for so many cycles after a reset.
 _CYCLES_OF_REST = 2
 
@@ -23,14 +23,14 @@ def add_neighbour(draft: Draft, netlist: Netlist) -> dict[str, Nets]:
     """Returns `ANNOUNCED`, which without checked ports is just any alarm."""
     if "heartbeat" not in netlist.outputs:
         return {ANNOUNCED: netlist.outputs.get("alarm", [ZERO])}
-    driven = {port: nets for port, nets in netlist.inputs.items() if port.endswith(_CHECK)}
+    driven = {port: nets for port, nets in netlist.inputs.items() if port.endswith(CHECK)}
     announced = {ANNOUNCED: [next(draft.nets)]}
     seen = {p: nets for p, nets in (netlist.inputs | netlist.outputs).items() if p not in driven}
     gates = _Faultless(draft, Cell("", "", {}, seen, driven | announced), 0, "", ("aclk",))
     any_of = partial(reduce, partial(gates.gate, or_))
 
     def checks_of(port: str) -> Nets:
-        name = port.removesuffix(_CHECK)
+        name = port.removesuffix(CHECK)
         bits = gates.bus(name, len(seen[name]))
         sums = (reduce(partial(gates.gate, xor), bits[n : n + 8]) for n in range(0, len(bits), 8))
         return [gates.gate(invert, each) for each in sums]
@@ -38,8 +38,8 @@ def add_neighbour(draft: Draft, netlist: Netlist) -> dict[str, Nets]:
     for port in driven:
         gates.drive(port, *checks_of(port))
     faults = [gates.pin("alarm"), _missed_beat(gates)]
-    for port in (port for port in netlist.outputs if port.endswith(_CHECK)):
-        is_handshake = port.removesuffix(_CHECK).endswith(("valid", "ready"))
+    for port in (port for port in netlist.outputs if port.endswith(CHECK)):
+        is_handshake = port.removesuffix(CHECK).endswith(("valid", "ready"))
         counts = ONE if is_handshake else gates.pin("m_axis_tvalid")
         for given, due in zip(gates.bus(port, len(seen[port])), checks_of(port), strict=True):
             faults.append(gates.gate(lambda a, b, c: (a ^ b) & c, given, due, counts))

@@ -3,7 +3,7 @@
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 
-from rbfhil.hdl.ip.checks import checked_outputs, gathered
+from rbfhil.hdl.ip.checks import checked_outputs
 from rbfhil.hdl.ip.correct.ballots import ballots, control_layout, pins_layout
 from rbfhil.hdl.ip.correct.channel import Channel
 from rbfhil.hdl.ip.correct.schedule import CHANNELS, Schedule
@@ -57,7 +57,7 @@ class CorrectingCore(wiring.Component):
             self.m_axis_tdata.eq(pins.transfer.word),
             self.m_axis_tlast.eq(pins.transfer.tlast),
             self.m_axis_tuser.eq(pins.transfer.user),
-            gathered(self, checked_outputs(design)).eq(pins.checks),
+            pins_of(self, checked_outputs(design), prefix="").eq(pins.checks),
             self.alarm.eq(status.alarm),
             self.failed.eq(status.failed),
             self.corrections.eq(status.corrections),

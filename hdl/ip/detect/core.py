@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
-from rbfhil.hdl.ip.checks import checked_outputs, gathered, make_checks
+from rbfhil.hdl.ip.checks import checked_outputs, make_checks
 from rbfhil.hdl.ip.detect.channel import Channel
 from rbfhil.hdl.ip.isolation import add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, heard, pins_of
@@ -87,7 +87,7 @@ class DetectingCore(wiring.Component):
     def _check_the_ports(self, m: Module, copies: tuple[Channel, Channel]) -> None:
         """The checks come from the copy that does not drive the ports."""
         design, (speaker, checker) = self._design, copies
-        checks = gathered(self, checked_outputs(design))
+        checks = pins_of(self, checked_outputs(design), prefix="")
         shown, user = design.user_layout(self.m_axis_tuser), Signal(design.user_layout)
         m.d.comb += user.eq(checker.m_axis_tuser)
         m.d.comb += [user.untrusted.eq(shown.untrusted), user.parity.eq(shown.parity)]

@@ -41,9 +41,9 @@ def request_layout(address_bits: int) -> data.StructLayout:
 REPLY = _bundle(0, Out)
 
 
-def pins_of(core: Any, bundle: data.StructLayout) -> Any:
-    """A `core`'s own pins, gathered as a request or a reply."""
-    return bundle(Cat(getattr(core, PREFIX + name) for name, _ in bundle))
+def pins_of(core: Any, bundle: data.StructLayout, prefix: str = PREFIX) -> Any:
+    """A `core`'s own pins, gathered as a `bundle` such as a request or a reply."""
+    return bundle(Cat(getattr(core, prefix + name) for name, _ in bundle))
 
 
 def heard(reply: Any) -> Value:
