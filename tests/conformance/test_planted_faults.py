@@ -49,7 +49,10 @@ ON_THE_PAPERS_NETWORK = {
         "len(table), [*table.tolist()[:-1], int(table[-1]) ^ 1]",
     ),
     "far rows wrap around": ("far | scaled[fmt.bits :].any()", "far"),
-    "difference without its top bit": ("abs(difference)[:bits]", "abs(difference)[: bits - 1]"),
+    "difference without its top bit": (
+        "abs(difference)[: self._geometry.bits]",
+        "abs(difference)[: self._geometry.bits - 1]",
+    ),
     "drift truncated": ("Cat(1, sound[-2])", "Cat(0, sound[-2])"),
     "8-bit fault target": ("counted) == fault.target", "counted[:8]) == fault.target[:8]"),
     "9-bit row address": ("address.eq(following)", "address.eq(following[:9])"),
