@@ -32,7 +32,9 @@ from gates.cores import core_of
 _PIECE = 2**15
 #: The smallest that holds every design.
 _BOARD = "ulx3s-45f"
-_SHARED = re.compile(r"aclk|aresetn|constant|[sm]_axis|alarm|heartbeat")
+_OUTSIDE = re.compile(r"aclk|aresetn|[sm]_axis|alarm|heartbeat")
+_SHARED = re.compile(rf"{_OUTSIDE.pattern}|constant")
+_MOST_NAMED = 200
 
 
 def _paper():
@@ -126,16 +128,20 @@ def bits(case, design, seed):
     """Every configuration bit of the routed designs, and the nets on which the silent ones lie."""
     for *key, placement in product(case, design, seed):
         job = _core(*key).routed(_BOARD, placement).job()
-        total, sure, doubtful = 0, Counter(), Counter()
+        total, sure, doubtful, inner = 0, Counter(), Counter(), []
         for kind in MEDIA[CONFIGURATION]:
             grades, sites = _grades(job, kind), job.circuit.sites[kind]
             doubts = ~silent(grades) & (grades["doubt"] >= Outcome.CRITICAL)
             for found, chosen in ((sure, silent(grades)), (doubtful, doubts)):
-                found.update(_where(kind, sites, site) for site in grades["site"][chosen])
+                places = {site: _where(kind, sites, site) for site in grades["site"][chosen]}
+                found.update(places.values())
+                inner += [sites.name(n) for n, at in places.items() if not _OUTSIDE.match(at)]
             total += len(grades)
         high = sure.total() + doubtful.total()
         click.echo(f"{key}, seed {placement}: {sure.total()} silent, at most {high}, of {total}")
         click.echo(f"  silent: {dict(sure)}\n  doubtful: {dict(doubtful)}")
+        if len(inner) <= _MOST_NAMED:
+            click.echo("".join(f"    {name}\n" for name in inner), nl=False)
 
 
 def _where(kind, sites, site):

@@ -41,24 +41,30 @@ class Multipliers:
 
     def weigh(self, hidden: Value, weight: Value, load_hidden: Value) -> Value:
         """Both are signed. `hidden` counts only with `load_hidden`, and is then kept."""
-        product = self._multiply(hidden, weight, "weighted", load_hidden)
+        product = multiply(self._m, hidden, weight, "weighted", load_hidden)
         if self._watch:
+            is_known = self._later(load_hidden, "loaded")
+            self.doubts.append(self._is_off(hidden, weight, product, "weighted") & is_known)
             # No hidden word is large enough to reach the top bit, but one from power-up may be.
-            self.doubts.append((product[-1] ^ product[-2]) & self._later(load_hidden, "weighed"))
+            self.doubts.append((product[-1] ^ product[-2]) & is_known)
         if self._watch is Watch.CLOSE:
             # This product is so near the port that a check must not rely on luck.
             counts = self._later(load_hidden & hidden[1:].any() & weight.any(), "counts")
             self.doubts.append(counts & (product.all() | ~product.any()))
         return product
 
-    def _multiply(self, a: Value, b: Value, name: str, load_a: Value | None = None) -> Value:
-        product = multiply(self._m, a, b, name, 1 if load_a is None else load_a)
+    def _multiply(self, a: Value, b: Value, name: str) -> Value:
+        product = multiply(self._m, a, b, name)
         if self._watch:
-            low_bits = Cat(a[0] & b[0] ^ self._tick, a[0] & b[1] ^ a[1] & b[0])[: self._watch]
-            due = self._later(low_bits, f"{name}_low") ^ self._tick
-            is_known = 1 if load_a is None else self._later(load_a, "loaded")
-            self.doubts.append((due != product[: len(low_bits)]) & is_known)
+            self.doubts.append(self._is_off(a, b, product, name))
         return product
+
+    def _is_off(self, a: Value, b: Value, product: Value, name: str) -> Value:
+        """Whether the lowest bits of `product` are not those that `a` and `b` gave."""
+        low_bits = a[0] & b[0] ^ self._tick
+        if self._watch is Watch.CLOSE:
+            low_bits = Cat(low_bits, a[0] & b[1] ^ a[1] & b[0])
+        return self._later(low_bits, f"{name}_low") ^ self._tick != product[: len(low_bits)]
 
     def _later(self, value: Value, name: str) -> Value:
         return delays(self._m, value, MULTIPLY_CYCLES, name)[-1]

@@ -73,6 +73,7 @@ class PlainCore(wiring.Component):
         m.submodules.tags = tags = SyncFIFO(width=len(Cat(buffer.tag)), depth=design.rows_in_flight)
         wiring.connect(m, buffer.feed, datapath.feed)
         m.d.comb += [
+            buffer.reading.eq(datapath.reading),
             tags.w_en.eq(buffer.completed),
             tags.w_data.eq(buffer.tag),
             tags.r_en.eq(datapath.output.valid & datapath.output.last),

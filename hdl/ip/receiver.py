@@ -12,6 +12,7 @@ from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.layouts import beat_layout
 from rbfhil.hdl.lib.arithmetic import below, saturate
 from rbfhil.hdl.lib.memory import block_memory, constant_at, read, write
+from rbfhil.hdl.lib.pipeline import flagged
 from rbfhil.model.numbers.quantise import Quantised
 
 
@@ -41,14 +42,21 @@ class Receiver:
         words, self._clipped = _clip(geometry, design.quantised, heard.fields, self._last_beat)
         self.step, self.words = heard.valid & ready | now.padding, Mux(now.padding, 0, words)
 
-    def keep(self, m: Module, depth: int, written_at: Value, read_at: Value, feed: Any) -> Value:
-        """Store the words, and give them to `feed`. Returns whether what is read has gone bad."""
+    def keep(
+        self, m: Module, depth: int, written_at: Value, read_at: Value, z: Any, reading: Value
+    ) -> Value:
+        """Store the words, and give them to `z`.
+
+        Returns whether the beat that a datapath was `reading` two cycles ago had gone bad.
+        """
         sealed = Cat(self.words, self._parity()) if self._design.seals_rows else self.words
         rows = block_memory(m, "rows", len(sealed), depth)
         write(m, rows, self.step, written_at, sealed)
         stored = read(m, rows, read_at)
-        m.d.comb += feed.z.eq(stored[: len(self.words)])
-        return ~stored.xor() if self._design.seals_rows else Const(0)
+        m.d.comb += z.eq(stored[: len(self.words)])
+        if not self._design.seals_rows:
+            return Const(0)
+        return flagged(m, flagged(m, reading, "read") & ~stored.xor(), "misread")
 
     def _parity(self) -> Value:
         """It is odd, so that a place that was never written fails. The sender's covers the port."""

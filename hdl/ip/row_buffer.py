@@ -15,14 +15,14 @@ class RowBuffer(wiring.Component):
     """Gathers the transfers that it may `admit` into rows, and holds each on `feed` as it is read.
 
     `completed` is high, with the row's `tag`, in the cycle before a row is offered. `padding` and
-    `step` are as in `Receiver`. `misread` says that the beat on `feed` has gone bad.
+    `step` are as in `Receiver`. `misread` is its verdict on what the datapath was `reading`.
     """
 
     def __init__(self, design: CoreSpec, heard: Heard, loader: Loader | None) -> None:
         self._design, self._heard, self._loader = design, heard, loader
         flags = dict.fromkeys(("ready", "padding", "step", "completed", "misread"), Out(1))
         ports = {"tag": Out(design.tag_layout), "feed": Out(feed_signature(design.geometry))}
-        super().__init__({"admit": In(1)} | flags | ports)
+        super().__init__({"admit": In(1), "reading": In(1)} | flags | ports)
 
     def elaborate(self, platform: object) -> Module:
         m, design, feed = Module(), self._design, self.feed
@@ -43,5 +43,6 @@ class RowBuffer(wiring.Component):
 
         beat_bits = (design.geometry.beats - 1).bit_length()
         places = Cat(row.beat[:beat_bits], filling), Cat(feed.beat[:beat_bits], running)
-        m.d.comb += self.misread.eq(receiver.keep(m, design.row_places << beat_bits, *places, feed))
+        depth = design.row_places << beat_bits
+        m.d.comb += self.misread.eq(receiver.keep(m, depth, *places, feed.z, self.reading))
         return m

@@ -14,6 +14,7 @@ from rbfhil.hdl.lib.pipeline import counter_bits, registered
 FILLED_ATTRIBUTE = "rbfhil_filled"
 _RAM_BITS = 16
 _FEWEST_FILLED_WORDS = 8
+_LUT_RAM_WORDS = 16
 
 
 def block_memory(m: Module, name: str, shape: Any, depth: int, init: Iterable[Any] = ()) -> Memory:
@@ -50,6 +51,12 @@ def filled_depth(depth: int) -> int:
 def keep_out_of_logic(memory: Memory) -> None:
     """Ask for block RAM. Synthesis would use logic cells, which a small part runs out of first."""
     memory.attrs["ram_style"] = "block"
+
+
+def spare_the_constants(memory: Memory) -> None:
+    """Ask for flip-flops where a LUT RAM would tie spare address pins to a shared net."""
+    if memory.depth < _LUT_RAM_WORDS:
+        memory.attrs["ram_style"] = "registers"
 
 
 def read(m: Module, memory: Memory, address: Any, enable: Any = None) -> Any:

@@ -30,8 +30,7 @@ def delays(m: Module, value: Any, cycles: int, name: str, reset: bool = False) -
     """`value` now, one cycle later, and so on to `cycles` later."""
     taps = [value]
     for cycle in range(1, cycles + 1):
-        taps.append(Signal(value.shape(), name=f"{name}_{cycle}", reset_less=not reset))
-        m.d.sync += taps[-1].eq(taps[-2])
+        taps.append((flagged if reset else registered)(m, taps[-1], f"{name}_{cycle}"))
     return taps
 
 

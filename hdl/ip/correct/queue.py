@@ -8,7 +8,7 @@ from rbfhil.hdl.ip.correct.answers import Verdict
 from rbfhil.hdl.ip.correct.schedule import Schedule
 from rbfhil.hdl.ip.winner import winner
 from rbfhil.hdl.lib.arithmetic import stepped
-from rbfhil.hdl.lib.memory import block_memory, read, write
+from rbfhil.hdl.lib.memory import block_memory, read, spare_the_constants, write
 
 
 def place_of(design: Schedule, row: Value, word: Value, words: int) -> Value:
@@ -24,10 +24,12 @@ class Queue:
         places, words = design.row_places, 1 << (design.geometry.outputs - 1).bit_length()
         self._words = block_memory(m, "queue", len(pins.transfer.as_value()) + 1, places * words)
         self._tags = block_memory(m, "tags", design.tag_layout.size + 1, places)
+        # Tags are so alike that a fault in the constants would spoil two channels' in the same way.
+        spare_the_constants(self._tags)
 
     def take_tag(self, step: Value, tag: Any) -> None:
         """That of the row which is being received."""
-        sealed = Cat(tag, tag.as_value().xor())
+        sealed = Cat(tag, ~tag.as_value().xor())
         write(self._m, self._tags, step, self._now.filling[:-1], sealed)
 
     def take_word(self, verdict: Verdict) -> None:
@@ -83,5 +85,5 @@ class Queue:
             transfer.user.bad_row.eq(tag.bad_row),
             transfer.user.out_of_range.eq(tag.out_of_range),
             transfer.user.untrusted.eq(untrusted),
-            transfer.user.parity.eq(Cat(oldest.user.parity, sealed[-1], changes).xor() ^ 1),
+            transfer.user.parity.eq(Cat(oldest.user.parity, sealed[-1], changes).xor()),
         ]

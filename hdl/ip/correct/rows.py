@@ -11,7 +11,6 @@ from rbfhil.hdl.ip.correct.queue import Queue, place_of
 from rbfhil.hdl.ip.correct.schedule import Schedule
 from rbfhil.hdl.ip.loading.loader import Loader
 from rbfhil.hdl.ip.receiver import Receiver, RowSoFar
-from rbfhil.hdl.lib.pipeline import flagged
 
 
 class Rows:
@@ -44,8 +43,7 @@ class Rows:
             written_at, read_at = audit.written_at(written_at), audit.read_at(read_at)
             places += 1
         depth = places << (beats - 1).bit_length()
-        misread = self._receiver.keep(m, depth, written_at, read_at, feed)
-        return flagged(m, flagged(m, datapath.reading, "read") & misread, "misread")
+        return self._receiver.keep(m, depth, written_at, read_at, feed.z, datapath.reading)
 
 
 def _row_so_far(control: Any) -> RowSoFar:

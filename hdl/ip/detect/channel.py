@@ -8,7 +8,6 @@ from rbfhil.hdl.ip.isolation import SUPPLIES, isolate
 from rbfhil.hdl.ip.plain import PlainCore
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.ip.watchdog import keep_watch, watchdog_layout
-from rbfhil.hdl.lib.pipeline import flagged
 
 
 class Channel(PlainCore):
@@ -31,9 +30,8 @@ class Channel(PlainCore):
         isolate(m, self)
         heard = listen(m, design, self)
         datapath, loader, awake, misread, traffic = self._build(m, heard)
-        suspicious = awake & datapath.implausible | heard.garbled
+        suspicious = awake & datapath.implausible | heard.garbled | misread
         if design.checked_ports:
-            suspicious |= flagged(m, flagged(m, datapath.reading, "read") & misread, "misread")
             watchdog = Signal(watchdog_layout(design))
             keep_watch(m, design, watchdog, watchdog, traffic)
             m.d.comb += [self.heartbeat.eq(watchdog.beat), datapath.tick.eq(watchdog.beat)]
