@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from math import expm1, inf
+from math import expm1, inf, sqrt
 from typing import Any
 
 from rbfhil.assessment.environment import Environment
@@ -126,15 +126,23 @@ class Exposure:
         if sort == "announced" and not self.is_protected:
             return Estimate.exact(0.0)
 
-        def partners(first: str, second: str) -> Estimate:
+        def share(first: str, second: str) -> Estimate:
             tried = self.pairs.get(sort_name(first, second))
-            return self._piled_up(first).by(tried.share(sort) if tried else _ANYTHING)
+            return tried.share(sort) if tried else _ANYTHING
 
-        crowded = _mean_crowding(sum(self._piled_up(medium).high for medium in MEDIA))
+        piled = {medium: self._piled_up(medium) for medium in MEDIA}
+        most = sum(each.high for each in piled.values())
+        # As if some upsets were harmful, and any two of those failed the core.
+        harmful = sum(each.value * sqrt(share(m, m).value) for m, each in piled.items())
         rates = []
         for second in MEDIA:
-            met = total(partners(first, second) for first in MEDIA).mapped(_mean_damage)
-            chance = Estimate.between(met.value, met.low, min(1.0, met.high + crowded))
+            partners = total(piled[first].by(share(first, second)) for first in MEDIA)
+            met = partners.mapped(_mean_damage)
+            value, low = met.value, met.low
+            if sort == "announced":
+                value = min(value, partners.value / 2 * _left_by_reloads(harmful))
+                low = min(low, partners.low / 2 * _left_by_reloads(most))
+            chance = Estimate.between(value, low, min(1.0, met.high + _mean_crowding(most)))
             rates.append(self._upsets(second).by(chance))
         return total(rates)
 
@@ -160,6 +168,11 @@ class Exposure:
 def _mean_damage(at_end: float) -> float:
     """The mean of 1 - exp(-t) for t from 0 to `at_end`: the chance of one event or more."""
     return at_end / 2 if at_end < 1e-6 else 1 + expm1(-at_end) / at_end
+
+
+def _left_by_reloads(harmful: float) -> float:
+    """The share of their pairs that raise an alarm, if each alarm clears the `harmful` upsets."""
+    return 1.0 if harmful < 1e-6 else (harmful + expm1(-2 * harmful) / 2) / harmful**2
 
 
 def _mean_crowding(at_end: float) -> float:

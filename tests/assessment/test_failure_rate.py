@@ -70,6 +70,17 @@ def test_figures_worked_by_hand():
     assert rate.upsets_between_reloads == pytest.approx(4e-4)
 
 
+@pytest.mark.parametrize("upsets", [0.5, 3, 20])
+def test_an_alarm_clears_the_upsets_that_raised_it(upsets):
+    """Three upsets in ten are harmful, any two of those raise the alarm, and each alarm reloads."""
+    flagging = {s: PairFigures(MANY, MANY, 0, 0, MANY * 9 // 100, 0, None) for s in pairs()}
+    given = f"1e-20,configuration={upsets / 11_000}/h"
+    rate = rate_at(given, "1h", pairs=flagging).meetings_per_hour["announced"]
+    alarms = np.random.default_rng(0).poisson(0.3 * upsets, 2_000_000) // 2
+    assert rate.value == pytest.approx(alarms.mean(), rel=0.02)
+    assert rate.low < alarms.mean() < rate.high
+
+
 def test_the_table_for_an_fmeda_worked_by_hand():
     parts = rate_at("1e6FIT/Mbit").parts  # 1 FIT a bit
     assert list(parts) == ["lanes", "whole core"]
