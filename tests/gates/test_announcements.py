@@ -88,8 +88,8 @@ def test_two_cores_and_a_comparator_announce_every_upset_unless_synthesis_merges
     core = core_of(*random_case(1, 2, 1, 3, rows=8), bits=8, lanes=1)
 
     def outcomes(verilog):
-        job = Job.prepare(netlist_of(verilog, "duplex", "ice40"), core.workload())
-        faults = job.faults("flip-flop", range(10_000))
+        job = Job.prepare(netlist_of(verilog, "duplex", "ecp5"), core.workload())
+        faults = job.faults("flip-flop", range(40_000))
         grades = job.grade(faults)
         np.testing.assert_array_equal(grades, job.grade(faults, drop=False))
         return set(grades["outcome"])
