@@ -15,7 +15,8 @@ from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import DeviceError, InputError
 
 _POLL_SECONDS = 0.01
-_SEND_SECONDS = 2.0
+#: A virtual board on a busy machine may take this long to work through its backlog.
+_SEND_SECONDS = 30.0
 
 _REMEDIES: dict[int | None, str] = {
     errno.EACCES: "permission is denied. On Linux, join the group that owns the port (usually "
