@@ -61,5 +61,9 @@ from .results.sweep_plot import save_sweep_plot as save_sweep_plot
 from .running.backends import On as On
 from .running.campaigns import predict as predict
 from .running.campaigns import run as run
+from .shipped.compare import CoreComparison as CoreComparison
+from .shipped.compare import compare_core as compare_core
+from .shipped.predict import predict_core as predict_core
+from .shipped.repair import repair_core as repair_core
 from .sim.virtual_board import virtual_board as virtual_board
 from .toolchain import survey_tools as survey_tools

@@ -3,9 +3,10 @@
 python bench/boards.py [--part builds|rates] [--board NAME ...]
 """
 
+import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing, nullcontext
+from pathlib import Path
 from unittest.mock import patch
 
 import click
@@ -18,7 +19,6 @@ from rbfhil.boards.fitting import rate
 from rbfhil.boards.fitting.choice import fit_geometry
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.host.link import LinkBus
-from rbfhil.hdl.link.uart import BITS_PER_BYTE
 from rbfhil.model.campaign import DEFAULT_TRIALS, Campaign
 from rbfhil.model.hardening.harden import harden
 from rbfhil.model.network import Input, Network, Output
@@ -26,6 +26,9 @@ from rbfhil.paper.sine import sine_network, sine_test_set, sine_training_set
 from rbfhil.running.backends import BOARD, On
 from rbfhil.running.campaigns import run
 from rbfhil.sim.virtual_board import SimulatedBoard
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from cables import SimulatedLine
 
 BOARDS = ("icebreaker", "tang-nano-9k", "ulx3s-85f")
 #: The board, the network and the protection.
@@ -55,24 +58,6 @@ def larger_network() -> Network:
         bias=np.zeros(2),
         copies=np.ones(48, np.int64),
     )
-
-
-class SimulatedLine:
-    """Time is the board's clock, so the host's own speed plays no part."""
-
-    def __init__(self, board: SimulatedBoard, baud: int) -> None:
-        self._board, self._baud, self._heard = board, baud, b""
-        self.requests = 0
-
-    def send(self, data: bytes) -> None:
-        self.requests += 1
-        self._heard += self._board.run(data, len(data))
-
-    def receive(self, seconds: float) -> Iterator[bytes]:
-        for _ in range(int(seconds * self._baud / BITS_PER_BYTE)):
-            heard, self._heard = self._heard + self._board.run(b"", 1), b""
-            if heard:
-                yield heard
 
 
 def builds(boards: tuple[str, ...]) -> None:

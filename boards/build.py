@@ -1,4 +1,4 @@
-"""From a network to a bitstream that meets timing, or to a project for the vendor's tool."""
+"""From a network or a core to a bitstream that meets timing, or to a vendor tool's project."""
 
 import logging
 from contextlib import suppress
@@ -9,19 +9,17 @@ from shutil import copyfile
 from rbfhil.boards.board import Board, Resources
 from rbfhil.boards.clock import fastest_pll
 from rbfhil.boards.families.family import TOP, OpenFlow, Pll, family_of
-from rbfhil.boards.fitting.choice import fit_geometry
-from rbfhil.boards.fitting.rate import campaign_rate
 from rbfhil.boards.fitting.room import shortages
 from rbfhil.boards.flow import ROUTING_LOG, Flow, check_multipliers
+from rbfhil.boards.payload import Payload, harness_for, instrument_for
 from rbfhil.boards.summary import SUMMARY_FILE, Summary, load_summary
 from rbfhil.boards.synthesis import FOR_A_BITSTREAM, synthesise
 from rbfhil.boards.top import BoardTop
-from rbfhil.hdl.datapath.datapath import latency
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.bench.design import Design, on_the_bus
+from rbfhil.hdl.ip.instance import Exported
 from rbfhil.hdl.tools.verilog import to_verilog
 from rbfhil.model.network import Network
 from rbfhil.model.numbers.formats import DEFAULT_BITS
-from rbfhil.model.numbers.sites import sites_of
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError, ToolError
 from rbfhil.model.support.files import StrPath, replacing, write_text
@@ -34,7 +32,7 @@ _RETRY_MARGIN = 0.96
 
 
 def build(
-    network: Network,
+    network: Network | Exported,
     board: Board,
     folder: StrPath,
     bits: int = DEFAULT_BITS,
@@ -45,30 +43,36 @@ def build(
     """Make a bitstream for a board, or a Vivado project where there are no open tools for it.
 
     Args:
-        network: Sets the design's size. Any network that is no larger can be loaded at run time.
+        network: A `Core`, whose Verilog goes into a harness as it is. Or a `Network`, which sets
+            the size of the design for campaigns; any that is no larger can be loaded at run time.
         board: The board, from `load_board`.
         folder: Takes the bitstream, its Verilog, and build.json with the summary that is returned.
-        bits: The word size.
+        bits: The word size. A core has settled it, and also `lanes` and `protect`.
         lanes: How many units work in parallel; by default, what suits the board.
         clock_mhz: The fastest clock to use, which must then meet timing. By default the board's
             usual clock is tried first, and then slower ones.
         protect: "none", "detect" or "correct": the protection that campaigns on it will test.
     """
-    geometry = fit_geometry(network, board, bits, lanes, protect)
+    if isinstance(network, Network):
+        load = instrument_for(network, board, bits, lanes, protect)
+    elif (bits, lanes, protect) == (DEFAULT_BITS, None, "none"):
+        load = harness_for(network, board)
+    else:
+        raise InputError("Leave out 'bits', 'lanes' and 'protect': the core settles them.")
     pll = fastest_pll(board, board.clock.target_mhz if clock_mhz is None else clock_mhz)
     family, folder = family_of(board), Path(folder)
-    logger.info("Building %d lane(s) for the %s.", geometry.lanes, board.title)
+    logger.info("Building %d lane(s) for the %s.", load.geometry.lanes, board.title)
 
     used = fmax_mhz = None
     if family.flow is None:
-        for name, text in project(board, geometry, pll).items():
+        for name, text in project(board, load.design, pll).items():
             path = folder / name
             if not path.exists() or path.read_text(encoding="utf-8", errors="replace") != text:
                 (folder / family.bitstream).unlink(missing_ok=True)  # it is of another design
                 write_text(path, text)
     else:
         tries = _CLOCKS_TRIED if clock_mhz is None else 1
-        routed, pll, fmax_mhz, used = _meet_timing(family.flow, board, geometry, pll, tries)
+        routed, pll, fmax_mhz, used = _meet_timing(family.flow, board, load, pll, tries)
         for name in (f"{TOP}.v", ROUTING_LOG, family.bitstream):
             with replacing(folder / name) as copy:
                 copyfile(routed / name, copy)
@@ -77,46 +81,46 @@ def build(
         earlier = family_of(load_summary(folder).board).bitstream
         if earlier != family.bitstream:
             (folder / earlier).unlink(missing_ok=True)
-    sites = sites_of(network)
-    settling = geometry.settling_cycles(sites)
     summary = Summary(
         board=board,
-        geometry=asdict(geometry),
+        geometry=asdict(load.geometry),
         bitstream=family.bitstream,
-        lanes=geometry.lanes,
+        lanes=load.geometry.lanes,
         clock_mhz=pll.mhz,
         fmax_mhz=fmax_mhz,
         used=used,
-        latency_cycles=geometry.inference_cycles(sites) + latency(geometry) + settling,
-        inferences_per_second=campaign_rate(geometry, sites, pll.mhz, board.baud),
+        latency_cycles=load.latency_cycles,
+        inferences_per_second=load.rate(pll.mhz),
+        core=load.digest,
     )
     write_text(folder / SUMMARY_FILE, summary.model_dump_json(indent=2) + "\n")
     return summary
 
 
-def project(board: Board, geometry: Geometry, pll: Pll) -> dict[str, str]:
+def project(board: Board, design: Design, pll: Pll) -> dict[str, str]:
     """The Verilog and the constraints, by file name."""
-    verilog = to_verilog(BoardTop(board, geometry, pll), TOP)
+    verilog = to_verilog(BoardTop(board, design, pll), TOP) + on_the_bus(design).verilog
     return {f"{TOP}.v": verilog, **family_of(board).project_files(board)}
 
 
 def _meet_timing(
-    steps: OpenFlow, board: Board, geometry: Geometry, pll: Pll, tries: int
+    steps: OpenFlow, board: Board, load: Payload, pll: Pll, tries: int
 ) -> tuple[Path, Pll, float, Resources]:
     for step in (steps.place_and_route, steps.pack):
         step.tool.require()
     while True:
-        files = project(board, geometry, pll)
+        files = project(board, load.design, pll)
         netlist = synthesise(files[f"{TOP}.v"], TOP, board.family, FOR_A_BITSTREAM)
         flow = Flow(board, netlist.read_bytes(), pll.mhz, files)
         used = flow.count_resources()
         if lacking := shortages(used, board.resources):
-            lanes = f"{argument('lanes')} or fewer " if geometry.lanes > 1 else ""
+            lanes = f"{argument('lanes')} or fewer " if load.geometry.lanes > 1 else ""
+            remedy = "Export the core with" if load.digest else "Try"
             raise InputError(
                 f"After synthesis the design does not fit the {board.title}: it needs {lacking}. "
-                f"Try fewer {lanes}{argument('bits')}."
+                f"{remedy} fewer {lanes}{argument('bits')}."
             )
-        check_multipliers(used, geometry.multipliers, geometry.bits)
+        check_multipliers(used, load.multipliers, load.geometry.bits)
         routed, fmax_mhz = flow.place_and_route()
         if fmax_mhz >= pll.mhz:
             return routed, pll, fmax_mhz, used

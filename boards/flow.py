@@ -18,7 +18,7 @@ from rbfhil.model.support.files import cached, digest
 logger = logging.getLogger(__name__)
 
 ROUTING_LOG = "nextpnr.log"
-#: Every cell's place and every net's wires, of a design without a `project`.
+#: Every cell's place and every net's wires.
 ROUTED = "routed.json"
 _NETLIST, _REPORT = f"{TOP}.json", "report.json"
 
@@ -68,7 +68,7 @@ class Flow:
             *(steps.routed_output.split() if route else ["--pack-only"]),
         ]
         # nextpnr writes one such file at most, and Gowin's packer has asked for it already.
-        if route and not self.project and "--write" not in arguments:
+        if route and "--write" not in arguments:
             arguments += ["--write", ROUTED]
         packing = steps.pack.arguments(self.part).split()
 

@@ -26,7 +26,10 @@ class Summary(Schema):
     #: From a sample's first input to its last output.
     latency_cycles: int
     #: Of a `universal` campaign on the network built for, with the link's share of the time.
+    #: An exported core's is its own, at full speed.
     inferences_per_second: float
+    #: The SHA-256 of the exported core that the bitstream holds, if it holds one.
+    core: str | None = None
 
 
 def load_summary(folder: StrPath) -> Summary:

@@ -8,8 +8,7 @@ from amaranth.lib.wiring import In, Out
 from rbfhil.boards.board import Board
 from rbfhil.boards.clock import cycles_per_bit
 from rbfhil.boards.families.family import Pll
-from rbfhil.hdl.bench.core import Core
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.bench.design import Design, on_the_bus
 from rbfhil.hdl.link.bridge import Link
 from rbfhil.hdl.link.uart import PINS
 
@@ -19,18 +18,18 @@ _FLASH_BIT = 20
 
 
 class System(wiring.Component):
-    """The core behind the serial link on `rx` and `tx`. It is the same on every board.
+    """The `design` behind the serial link on `rx` and `tx`. It is the same on every board.
 
-    `heartbeat` blinks while the clock runs. `activity` is lit by a request or a running block.
+    `heartbeat` blinks while the clock runs. `activity` is lit by a request or by work.
     """
 
-    def __init__(self, geometry: Geometry, cycles_per_bit: int, simulated: bool = True) -> None:
-        self._geometry, self._cycles_per_bit, self._simulated = geometry, cycles_per_bit, simulated
+    def __init__(self, design: Design, cycles_per_bit: int, simulated: bool = True) -> None:
+        self._design, self._cycles_per_bit, self._simulated = design, cycles_per_bit, simulated
         super().__init__({**PINS, "heartbeat": Out(1), "activity": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = Core(self._geometry, self._simulated)
+        m.submodules.core = core = on_the_bus(self._design).gateware(self._simulated)
         m.submodules.link = link = Link(self._cycles_per_bit)
         wiring.connect(m, link.bus, core.bus)
         m.d.comb += [link.rx.eq(self.rx), self.tx.eq(link.tx)]
@@ -49,8 +48,8 @@ class System(wiring.Component):
 class BoardTop(wiring.Component):
     """The system on a board's pins, held in reset until the PLL has locked."""
 
-    def __init__(self, board: Board, geometry: Geometry, pll: Pll) -> None:
-        self._board, self._geometry, self._pll = board, geometry, pll
+    def __init__(self, board: Board, design: Design, pll: Pll) -> None:
+        self._board, self._design, self._pll = board, design, pll
         inputs = ("oscillator", "rx")
         super().__init__({port: (In if port in inputs else Out)(1) for port in board.pins.by_port})
 
@@ -62,7 +61,7 @@ class BoardTop(wiring.Component):
         m.submodules.reset = ResetSynchronizer(~locked)
 
         m.submodules.system = system = System(
-            self._geometry, cycles_per_bit(self._board, self._pll.mhz), simulated=False
+            self._design, cycles_per_bit(self._board, self._pll.mhz), simulated=False
         )
         m.d.comb += [system.rx.eq(self.rx), self.tx.eq(system.tx)]
         pins = self._board.pins

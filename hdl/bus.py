@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl import registers
-from rbfhil.hdl.registers import ADDRESS_BITS, CONTROL, DATA_BITS, SOUND, Control, Region
+from rbfhil.hdl.registers import ADDRESS_BITS, CONTROL, DATA_BITS, SOUND, Region, Register
 
 #: Clock edges from a new address until `read_data` is valid. Reads have no side effects.
 READ_LATENCY = 3
@@ -28,14 +28,14 @@ def addresses(host: Any, region: Region) -> Value:
     return host.address[registers.REGION_BITS :] == region.number
 
 
-def writes(host: Any, target: Region | Control, word: int = 0) -> Value:
+def writes(host: Any, target: Region | Register, word: int = 0) -> Value:
     """Whether the host is writing into a region, or to one word of a control register."""
     if isinstance(target, Region):
         return host.write & addresses(host, target)
     return writes(host, CONTROL) & (_offset(host, CONTROL) == target.offsets[word])
 
 
-def bind_writes(m: Module, host: Any, signals: Mapping[Control, Value]) -> None:
+def bind_writes(m: Module, host: Any, signals: Mapping[Any, Value]) -> None:
     """Load each signal when the host writes its register. This overrides earlier assignments."""
     for register, signal in signals.items():
         for word in range(register.words):

@@ -28,6 +28,11 @@ def identity_of(geometry: Geometry, simulated: bool) -> dict[Identity, int]:
 
 def geometry_in(identity: Mapping[Register, int]) -> Geometry:
     """Raises `DeviceError` unless this release can drive the design."""
+    if identity[Identity.magic] == registers.HARNESS_MAGIC:
+        raise DeviceError(
+            "The device holds an exported core, which runs no campaigns. Name that core's folder "
+            "to compare, predict or repair, or flash a design that was built for a network's file."
+        )
     if identity[Identity.magic] != registers.MAGIC:
         raise DeviceError("The device does not hold an rbfhil design. Flash one built for it.")
     if identity[Identity.protocol] != registers.PROTOCOL_VERSION:

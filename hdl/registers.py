@@ -8,6 +8,8 @@ from typing import Any
 ADDRESS_BITS = 24
 DATA_BITS = 32
 MAGIC = int.from_bytes(b"RBFH", "little")
+#: What stands in its place in the harness of an exported core.
+HARNESS_MAGIC = int.from_bytes(b"RBFC", "little")
 #: Raise it with any change to this map, or to the meaning of a word.
 PROTOCOL_VERSION = 3
 
@@ -146,7 +148,7 @@ class Region:
         """Where the registers repeat for each output, they do so every `stride` words."""
         return 1 << (self.words - 1).bit_length()
 
-    def pack(self, values: Mapping[Control, int]) -> tuple[int, list[int]]:
+    def pack(self, values: Mapping[Any, int]) -> tuple[int, list[int]]:
         """The address and the words of one write to some registers, which must be neighbours."""
         words = {
             offset: (int(value) >> DATA_BITS * word) % 2**DATA_BITS

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 
 from rbfhil.boards import top
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.bench.design import Design, on_the_bus
 from rbfhil.hdl.link.uart import BITS_PER_BYTE, MIN_CYCLES_PER_BIT
 from rbfhil.model.support.files import digest
 from rbfhil.model.support.sources import source_digest
@@ -27,12 +27,14 @@ _IDLE_SECONDS = 0.05
 class SimulatedBoard:
     """A board in CXXRTL. Its UART is by default the fastest, so that few cycles go to the link."""
 
-    def __init__(self, geometry: Geometry, cycles_per_bit: int = MIN_CYCLES_PER_BIT) -> None:
+    def __init__(self, design: Design, cycles_per_bit: int = MIN_CYCLES_PER_BIT) -> None:
+        held = on_the_bus(design)
         self._library = compile_design(
-            lambda: top.System(geometry, cycles_per_bit),
-            digest(repr(geometry), source_digest(top.__name__)),
+            lambda: top.System(design, cycles_per_bit),
+            digest(held.key, source_digest(top.__name__)),
             _LOOP,
             {"CYCLES_PER_BIT": cycles_per_bit},
+            held.verilog,
         )
         self._library.board_open.restype = ctypes.c_void_p
         self._board = ctypes.c_void_p(self._library.board_open())
@@ -58,11 +60,11 @@ class SimulatedBoard:
 
 
 @contextmanager
-def virtual_board(geometry: Geometry) -> Iterator[str]:
+def virtual_board(geometry: Design) -> Iterator[str]:
     """Simulate a board for the length of a `with` block, which gets the name of its serial port.
 
-    `geometry` is the size of the design, from `fit_geometry`. Run campaigns on it just as on a
-    physical board, with `On("board", port=port)`.
+    `geometry` is the size of the design for campaigns, from `fit_geometry`, or else a `Core`. Use
+    it just as a physical board, with `On("board", port=port)`.
     """
     require_unix("The virtual board")
     with closing(SimulatedBoard(geometry)) as board, serving(board) as port:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 import rbfhil
-from rbfhil.cli.campaign_options import bits_option, protect_option
-from rbfhil.cli.options import FOLDER, json_option, network_argument
+from rbfhil.cli.campaign_options import bits_option, exported_core, protect_option, source_argument
+from rbfhil.cli.options import FOLDER, json_option
 from rbfhil.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ lanes_option = click.option(
 
 
 @click.command("build")
-@network_argument
+@source_argument
 @click.option("--board", "board_name", metavar="NAME", required=True, help=BOARD_HELP)
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to fill.")
 @bits_option
@@ -34,7 +34,7 @@ lanes_option = click.option(
 )
 @json_option
 def command(
-    network_path: Path,
+    source_path: Path,
     board_name: str,
     folder: Path,
     bits: int,
@@ -45,13 +45,15 @@ def command(
 ) -> None:
     """Make a bitstream for a board.
 
-    NET sets the design's size. Its parameters load at run time, so the bitstream serves any
-    network with no more units, inputs and outputs.
+    CORE is a folder from `rbfhil export`, whose Verilog goes on the board as it is. With NET, the
+    bitstream runs campaigns on any network with no more units, inputs and outputs.
     """
     from rbfhil.boards.families.xilinx import BUILD_COMMAND
 
-    network, board = rbfhil.Network.load(network_path), rbfhil.load_board(board_name)
-    summary = rbfhil.build(network, board, folder, bits, lanes, clock_mhz, protect)
+    source = exported_core(source_path) or rbfhil.Network.load(source_path)
+    summary = rbfhil.build(
+        source, rbfhil.load_board(board_name), folder, bits, lanes, clock_mhz, protect
+    )
     bitstream = str(folder / summary.bitstream)
     if as_json:
         print_json(summary.model_dump(mode="json") | {"bitstream": bitstream})
@@ -69,6 +71,9 @@ def _rows(summary: Summary, bitstream: str) -> list[tuple[str, object]]:
     geometry, board = summary.geometry, summary.board
     holds = geometry["lanes"] * geometry["slots"], geometry["inputs"], geometry["outputs"]
     microseconds = summary.latency_cycles / summary.clock_mhz
+    rate = [("campaign rate", f"{summary.inferences_per_second:,.0f} faulty inferences a second")]
+    if summary.core is not None:
+        rate = [("rows a second", f"{summary.inferences_per_second:,.0f}"), ("core", summary.core)]
     return [
         ("board", board.title),
         ("bitstream", bitstream if summary.used else f"{bitstream} (not built yet)"),
@@ -79,5 +84,5 @@ def _rows(summary: Summary, bitstream: str) -> list[tuple[str, object]]:
         ("clock", f"{summary.clock_mhz:.4g} MHz"),
         ("Fmax", summary.fmax_mhz and f"{summary.fmax_mhz:.4g} MHz, from place and route"),
         ("latency", f"{summary.latency_cycles} cycles, {microseconds:.3g} us"),
-        ("campaign rate", f"{summary.inferences_per_second:,.0f} faulty inferences a second"),
+        *rate,
     ]

@@ -1,5 +1,7 @@
 """Options of the commands that run campaigns."""
 
+from collections.abc import Iterable
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -163,6 +165,13 @@ def exported_core(path: Path) -> rbfhil.Core | None:
     core = rbfhil.load_core(path)
     refuse_given([*core.settings, *core.spec.options], f"the core in {path} settles it")
     return core
+
+
+def refuse_all_but(kept: Iterable[str], why: str) -> None:
+    """Raise for any option but those that are `kept`, that read the data, or that name a device."""
+    kept = {*kept, "as_json", *(each.name for kind in (ReadOptions, On) for each in fields(kind))}
+    names = (option.name or "" for option in click.get_current_context().command.params)
+    refuse_given(set(names) - kept, why)
 
 
 def files_of(path: Path, core: rbfhil.Core | None) -> tuple[Path, ...]:

@@ -1,24 +1,26 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, print_table
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
-from rbfhil.model.support.files import refuse_overwriting
+from rbfhil.model.support.files import check_writable, refuse_overwriting
 from rbfhil.model.support.notation import counted, percent
-from rbfhil.running.backends import On
+from rbfhil.running.backends import RTL, On
 
 if TYPE_CHECKING:
     from rbfhil.results.repair import Scores
 
 
 @click.command("repair")
-@options.network_argument
+@campaign_options.source_argument
 @options.data_argument
 @click.option("-o", "--output", type=options.NEW_FILE, help="Write the repaired network.")
 @click.option("--trial", type=int, help="Inject the faults of this trial of the campaign.")
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 @options.read_options
 @options.json_option
 def command(
-    network_path: Path,
+    source_path: Path,
     data_path: Path,
     output: Path | None,
     trial: int | None,
@@ -44,15 +46,22 @@ def command(
 ) -> None:
     """Solve new weights for a damaged device.
 
-    DATA holds the rows to learn from. The damage comes from --fault-file, or from a --trial of the
-    campaign that the options describe. Without them, no fault is injected.
+    DATA holds the rows to learn from. A loadable CORE is probed through its own port, on a
+    board or by default on rtl, and keeps the new weights. For NET, the damage comes from
+    --fault-file, or from a --trial of the campaign that the options describe. Without them, no
+    fault is injected.
     """
-    fault_file = settings["fault_file"]
-    refuse_overwriting([output, on.waves], [network_path, data_path, test_path, fault_file])
+    fault_file, core = settings["fault_file"], campaign_options.exported_core(source_path)
+    read = *campaign_options.files_of(source_path, core), data_path, test_path, fault_file
+    refuse_overwriting([output, on.waves], read)
+    if core is not None:
+        kept = "output", "test_path", "keep_far"
+        campaign_options.refuse_all_but(kept, "an exported core has only its own damage")
+        on = _device_for_a_core(on, output)
     if trial is None and fault_file is None:
         settings["faults"] = settings["faults"] or "none"
     campaign = campaign_options.load_campaign(
-        network_path, data_path, reading, repairs=True, **settings
+        core or source_path, data_path, reading, repairs=True, **settings
     )
     if campaign.faults == "none":
         options.refuse_given(campaign.kind.unused_settings, "without --trial, no fault is injected")
@@ -60,7 +69,10 @@ def command(
     if trial is None and campaign.possible_trials > 1:
         raise InputError("Name the trial with --trial. `rbfhil campaign` prints the worst one.")
     test = rbfhil.read_samples(test_path, campaign.network, options=reading) if test_path else None
-    repaired = rbfhil.repair(campaign, trial or 0, on, test=test)
+    if core is None:
+        repaired = rbfhil.repair(campaign, trial or 0, on, test=test)
+    else:
+        repaired = rbfhil.repair_core(core, campaign.x, campaign.y, on, test=test)
     if output is not None:
         repaired.network.save(output)
     if as_json:
@@ -70,6 +82,15 @@ def command(
     _tell_of_looser_bounds(repaired, as_json)
     if output is not None:
         click.echo(f"Wrote {output}.", err=True)
+
+
+def _device_for_a_core(on: On, output: Path | None) -> On:
+    if output is not None:
+        check_writable(output)
+    elif on.kind.design == "flashed":
+        raise InputError("Name a file with -o: the board's new network has scales of its own.")
+    source = click.get_current_context().get_parameter_source("backend")
+    return replace(on, backend=RTL.name) if source is ParameterSource.DEFAULT else on
 
 
 def _print(repaired: rbfhil.Repair) -> None:

@@ -8,9 +8,11 @@ from typing import Any
 
 from rbfhil.boards.board import Part, load_part
 from rbfhil.boards.families.family import flow_of
-from rbfhil.boards.fitting.core import Fit, MisfitError, check_room, fit_core
+from rbfhil.boards.fitting.core import Fit, MisfitError, check_room, fit_core, settled
 from rbfhil.export.documents import core_verilog
+from rbfhil.export.scales import scales
 from rbfhil.hdl.ip.choice import core_spec, varied
+from rbfhil.hdl.ip.instance import CoreInstance
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.network import Network
@@ -75,6 +77,19 @@ class Core(CoreRecord):
             raise InputError(f"Leave out {argument(settled[0])}: the core settles it.")
         return Campaign(self.network, x, y, faults, **settings, **self.settings)
 
+    @property
+    def scales(self) -> dict[str, Any]:
+        """The offsets, steps and gains of its inputs and outputs, as its scales file has them."""
+        return scales(self.spec.quantised)
+
+    def component(self) -> CoreInstance:
+        """The core's Verilog as an Amaranth component, for a design of your own.
+
+        It has the ports of the data sheet, takes the clock and the reset of the domain `sync`, and
+        adds its Verilog to the platform that builds it. Its input `reset` resets it alone.
+        """
+        return CoreInstance(self)
+
     def check_campaign(self, campaign: Campaign) -> None:
         """Raise unless `campaign` is about this core."""
         geometry, protect = self.spec.geometry, self.spec.protection.name
@@ -87,11 +102,9 @@ class Core(CoreRecord):
         part = load_part(board)
         if self.fit is not None and dict(self.fit.part) == dict(part):
             return self
-        try:
+        with settled():
             check_room(self.spec, part)
             return self._routed(part)
-        except MisfitError as error:
-            raise MisfitError(f"{error} To change its options, export the core again.") from None
 
     def _routed(self, part: Part) -> Core:
         fit = fit_core(self.spec, self.verilog, self.module, part)

@@ -11,6 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from rbfhil.export import MANIFEST_SUFFIX
 from rbfhil.export.loading import c_string, port_facts, words_document
 from rbfhil.export.rows import RATES
+from rbfhil.export.scales import ADDEND_FRACTION_BITS, scales
 from rbfhil.export.vectors import Step, Vectors, digits
 from rbfhil.export.verilog import gateware_modules
 from rbfhil.hdl.ip.faults import command_layout
@@ -28,6 +29,7 @@ SUFFIXES = {
     "testbench": "_tb.v",
     "stimulus": "_stimulus.hex",
     "expected": "_expected.hex",
+    "fusesoc": ".core",
     "manifest": MANIFEST_SUFFIX,
 }
 LOADING_SUFFIXES = {"port_header": "_port.h", "words_header": "_words.h", "words": "_words.json"}
@@ -62,34 +64,6 @@ def _bit_range(place: Any) -> str:
     return f"{highest}{place.offset}"
 
 
-def scales(design: CoreSpec) -> dict[str, Any]:
-    """For the user's software: `value = offset + step * word`, on both sides of the core."""
-    quantised, network = design.quantised, design.quantised.network
-    inputs = [
-        {
-            "name": column.name,
-            "category": column.category,
-            "offset": float(column.offset),
-            "step": float(column.scale * quantised.input_step),
-            "scale": float(column.scale),
-        }
-        for column in network.inputs
-    ]
-    pairs = zip(quantised.output_offsets.tolist(), quantised.output_steps.tolist(), strict=True)
-    outputs = [
-        {"name": column.name, "offset": offset, "step": step}
-        for column, (offset, step) in zip(network.outputs, pairs, strict=True)
-    ]
-    return {
-        "input_bits": quantised.format.bits,
-        "output_bits": quantised.format.output_bits,
-        "scaled_step": quantised.input_step,
-        "inputs": inputs,
-        "outputs": outputs,
-        "classes": network.classes,
-    }
-
-
 def core_verilog(design: CoreSpec, name: str) -> str:
     return _rendered("verilog", design, name, modules=gateware_modules(design.gateware(), name))
 
@@ -98,7 +72,7 @@ def document(role: str, design: CoreSpec, name: str, vectors: Vectors, **facts: 
     """Any file that goes with the Verilog, but for the manifest."""
     if role in ("scales", "words"):
         words = words_document(design.contents) if role == "words" else {}
-        return json.dumps({"origin": mark(), **scales(design), **words}, indent=2) + "\n"
+        return json.dumps({"origin": mark(), **scales(design.quantised), **words}, indent=2) + "\n"
     return _rendered(role, design, name, vectors=vectors, **facts)
 
 
@@ -116,6 +90,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "load_port": port_facts(),
         "drift_one": 2**DRIFT_FRACTION_BITS,
+        "addend_bits": ADDEND_FRACTION_BITS,
         "ber": RATES.ber,
         "not_injected": not_injected(),
         "bound": bound,
@@ -135,7 +110,7 @@ def _rendered(role: str, design: CoreSpec, name: str, **facts: Any) -> str:
         geometry=design.geometry,
         network=design.quantised.network,
         sites=design.quantised.sites,
-        scales=scales(design),
+        scales=scales(design.quantised),
         ports=[
             Port(port, "input" if member.flow == In else "output", member.shape)
             for port, member in design.all_ports.items()

@@ -44,6 +44,7 @@ class ExportedCore:
     testbench: Path
     stimulus: Path
     expected: Path
+    fusesoc: Path
     manifest: Path
     #: Only a loadable core has these.
     port_header: Path | None = None

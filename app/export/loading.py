@@ -3,9 +3,12 @@
 from string import ascii_letters, digits
 from typing import Any
 
+from amaranth.lib.crc.catalog import CRC32_MPEG_2
+
 from rbfhil.hdl.ip.loading import register_map
 from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.ip.loading.register_map import FIRST_WORD, REGISTER_BYTES, PortRegister
+from rbfhil.model.numbers.sites import BIAS_COPIES
 
 #: These stand for themselves in a C string, and can neither start a trigraph nor end a comment.
 _PLAIN = frozenset((ascii_letters + digits + " _-+.,:;=()[]<>").encode())
@@ -22,7 +25,8 @@ def c_string(text: str | None) -> str:
 def words_document(contents: Contents) -> dict[str, Any]:
     """A network as the port takes it."""
     shape = {register.name: value for register, value in contents.shape.items()}
-    return {"shape": shape, "checksum": contents.checksum, "words": contents.words}
+    identity = {"checksum": contents.checksum, "scales_hash": contents.scales_hash}
+    return {"shape": shape, **identity, "words": contents.words}
 
 
 def port_facts() -> dict[str, Any]:
@@ -30,5 +34,7 @@ def port_facts() -> dict[str, Any]:
     return {
         "map": register_map,
         "addresses": {register.name: REGISTER_BYTES * register.value for register in PortRegister},
+        "polynomial": CRC32_MPEG_2.polynomial,
+        "bias_copies": BIAS_COPIES,
         "first_word": REGISTER_BYTES * FIRST_WORD,
     }

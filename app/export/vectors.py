@@ -4,17 +4,17 @@ Both are lines for `$readmemh`, whose fields are whole hexadecimal digits split 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbfhil.export.packets import Packet, answers_to, bad_packets, edges_of_range, packet_of
 from rbfhil.export.rows import fault_trials, input_words
 from rbfhil.hdl.ip.faults import command_layout
 from rbfhil.hdl.ip.spec import OUTPUT_FIELD_BITS, CoreSpec
-from rbfhil.model.network import winning_class
 from rbfhil.model.numbers.fault_words import FaultWords
 from rbfhil.model.support.types import Ints
 
@@ -66,44 +66,16 @@ class Vectors:
     def add_rows(self, z: Ints, faults: FaultWords | None = None) -> None:
         """Packets of a few rows each."""
         for start in range(0, len(z), _ROWS_IN_A_PACKET):
-            packet = z[start : start + _ROWS_IN_A_PACKET]
-            for number, row in enumerate(packet, 1):
-                self.send(row, tlast=number == len(packet))
-            self.expect(packet, faults)
+            self.add(packet_of(self.design, z[start : start + _ROWS_IN_A_PACKET]), faults)
 
-    def send(self, fields: Ints, tlast: bool = True) -> None:
-        bits, columns = self.design.input_field_bits, self.design.geometry.inputs_per_cycle
-        # The core must ignore the fields past a row's end, so they hold a value that would show.
-        padded = np.pad(fields, (0, -len(fields) % columns), constant_values=2 ** (bits - 1) - 1)
-        transfers = padded.reshape(-1, columns).tolist()
-        for number, transfer in enumerate(transfers, 1):
-            step = Step.LAST_TRANSFER if tlast and number == len(transfers) else Step.TRANSFER
-            self.add_step(step, _pack(transfer, [bits] * columns))
-
-    def expect(self, packet: Ints, faults: FaultWords | None = None, bad_row: bool = False) -> None:
-        quantised, layout = self.design.quantised, self.design.user_layout
-        words, saturations = quantised.infer(packet, faults)
-        unbounded = words
-        if saturations:
-            wide = replace(quantised, format=quantised.format._replace(output_bits=53))
-            unbounded, _ = wide.infer(packet, faults)
-        winners, widths = winning_class(words), [flag.width for _, flag in layout]
-        low, high = quantised.trained_range
-        for (row, output), word in np.ndenumerate(words):
-            row_end = output == words.shape[1] - 1
-            flags = {
-                "row_end": row_end,
-                "saturated": word != unbounded[row, output],
-                "bad_row": bad_row,
-                "winner": winners[row] * row_end,
-                "out_of_range": ((packet[row] < low) | (packet[row] > high)).any(),
-            }
-            user = _pack((flags.get(name, 0) for name, _ in layout), widths)
-            tlast, tdata = row_end and row == len(words) - 1, int(word) % 2**OUTPUT_FIELD_BITS
-            if "parity" in self.design.checks:
-                odd = (tlast + user.bit_count() + tdata.bit_count()) % 2
-                user |= odd << layout["parity"].offset
-            fields = _hex(user, layout.size), _hex(tdata, OUTPUT_FIELD_BITS)
+    def add(self, packet: Packet, faults: FaultWords | None = None) -> None:
+        design = self.design
+        for number, transfer in enumerate(packet.fields.tolist(), 1):
+            step = Step.LAST_TRANSFER if number == len(packet.fields) else Step.TRANSFER
+            self.add_step(step, _pack(transfer, [design.input_field_bits] * len(transfer)))
+        answers = answers_to(design, design.quantised, packet, faults)
+        for word, tlast, user in np.transpose(answers).tolist():
+            fields = _hex(user, design.user_layout.size), _hex(word, OUTPUT_FIELD_BITS)
             self.expected.append("_".join((f"{tlast:d}", *fields)))
 
     def command(self, remark: str = "", **values: int) -> None:
@@ -125,40 +97,16 @@ def make_vectors(design: CoreSpec, x: ArrayLike | None, rows: int) -> Vectors:
     z = input_words(design.quantised, x, rows)
     vectors = Vectors(design, sound_rows=len(z))
     vectors.add_rows(z)
-    _add_bad_rows(vectors, z[0])
+    for packet in bad_packets(design, z[0]):
+        vectors.add(packet)
     if design.checks_range:
-        _add_edges_of_range(vectors)
+        vectors.add_rows(edges_of_range(design.quantised))
     if design.fault_registers:
         _add_trials(vectors, z)
     else:
         vectors.add_rows(z[:1])
     vectors.add_step(Step.END, 0)
     return vectors
-
-
-def _add_bad_rows(vectors: Vectors, row: Ints) -> None:
-    geometry, field_bits = vectors.design.geometry, vectors.design.input_field_bits
-    if geometry.beats > 1:
-        vectors.send(row[: geometry.inputs_per_cycle])
-        kept = np.arange(len(row)) < geometry.inputs_per_cycle
-        vectors.expect((row * kept)[None], bad_row=True)
-    if field_bits > geometry.bits:
-        one = geometry.format.one
-        for column, value in ((0, one + 1), (-1, -(2 ** (field_bits - 1)))):
-            beyond = row.copy()
-            beyond[column] = value
-            vectors.send(beyond)
-            vectors.expect(np.clip(beyond, -one - 1, one)[None], bad_row=True)
-
-
-def _add_edges_of_range(vectors: Vectors) -> None:
-    """Rows at both ends of the trained range, and with the first or last input a step beyond."""
-    quantised = vectors.design.quantised
-    steps = np.zeros((3, quantised.sites.inputs), np.int64)
-    steps[0, 0] = steps[1, -1] = 1
-    low, high = quantised.trained_range
-    one = quantised.format.one
-    vectors.add_rows(np.vstack([low - steps, high + steps]).clip(-one - 1, one))
 
 
 def _add_trials(vectors: Vectors, z: Ints) -> None:

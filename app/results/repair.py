@@ -1,5 +1,7 @@
 """One damaged device, repaired: its new network, its errors and the state of its units."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from sys import float_info
 from typing import Any
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.campaign.readings import mse_by_output
-from rbfhil.model.campaign.tally import Tally
+from rbfhil.model.campaign.tally import Backend, Tally
 from rbfhil.model.faults.chosen import PLACES, Fault
 from rbfhil.model.faults.file import fault_entry
 from rbfhil.model.network import Network
@@ -153,42 +155,52 @@ def repair(
     if campaign.repair is not None:
         campaign, test = campaign.calibration, test or (campaign.x, campaign.y)
     with Runner(on) as runner:
-        campaign = runner.settle(campaign)
-        trials = np.array([checked_trial(campaign, trial)])
+        return repair_on(runner.lend, runner.kind.name, runner.settle(campaign), trial, test)
 
-        def scores(scored: Campaign, layer: Layer) -> Scores:
-            tallies: list[Tally] = []
-            with runner.lend(scored) as backend:
-                for bench, _ in benches(backend, scored, range(scored.samples)):
-                    old = bench.coding.present(1)
-                    parts = (
-                        bench.tally(trials, old),
-                        bench.tally(trials, layer),
-                        bench.sound_tally(),
-                    )
-                    for tally, part in zip(tallies, parts, strict=False):
-                        tally.absorb(part)
-                    tallies = tallies or list(parts)
-            found = []
-            for tally in tallies:
-                errors, correct = mse_by_output(scored, tally), int(tally.correct[0])
-                accuracy = None if scored.network.classes is None else correct / scored.samples
-                found.append(Score(float(errors.mean()), errors.tolist(), accuracy))
-            return Scores(scored.samples, *found)
 
-        x, y = campaign.network.sample_rows(*(test or (campaign.x, campaign.y)))
-        with runner.lend(campaign) as backend:
-            workshop = Workshop(backend, campaign)
-            bench, outcome = workshop.bench, workshop.repair(trials)
-        improved = bool(outcome.improved[0])
-        return Repair(
-            campaign,
-            int(trials[0]),
-            runner.kind.name,
-            bench.coding.networks(outcome.values)[0] if improved else campaign.network,
-            bool(outcome.damaged[0]),
-            improved,
-            tuple(diagnose(outcome.probes, probe(bench.sound_device, bench.coding))),
-            scores(campaign, outcome.layer),
-            test and scores(replace(campaign, x=x, y=y), outcome.layer),
-        )
+def repair_on(
+    lend: Callable[[Campaign], AbstractContextManager[Backend]],
+    name: str,
+    campaign: Campaign,
+    trial: int,
+    test: tuple[ArrayLike, ArrayLike] | None,
+) -> Repair:
+    """The repair of the device that `lend` gives for any rows, whose back end has this `name`."""
+    trials = np.array([checked_trial(campaign, trial)])
+
+    def scores(scored: Campaign, layer: Layer) -> Scores:
+        tallies: list[Tally] = []
+        with lend(scored) as backend:
+            for bench, _ in benches(backend, scored, range(scored.samples)):
+                old = bench.coding.present(1)
+                parts = (
+                    bench.tally(trials, old),
+                    bench.tally(trials, layer),
+                    bench.sound_tally(),
+                )
+                for tally, part in zip(tallies, parts, strict=False):
+                    tally.absorb(part)
+                tallies = tallies or list(parts)
+        found = []
+        for tally in tallies:
+            errors, correct = mse_by_output(scored, tally), int(tally.correct[0])
+            accuracy = None if scored.network.classes is None else correct / scored.samples
+            found.append(Score(float(errors.mean()), errors.tolist(), accuracy))
+        return Scores(scored.samples, *found)
+
+    x, y = campaign.network.sample_rows(*(test or (campaign.x, campaign.y)))
+    with lend(campaign) as backend:
+        workshop = Workshop(backend, campaign)
+        bench, outcome = workshop.bench, workshop.repair(trials)
+    improved = bool(outcome.improved[0])
+    return Repair(
+        campaign,
+        int(trials[0]),
+        name,
+        bench.coding.networks(outcome.values)[0] if improved else campaign.network,
+        bool(outcome.damaged[0]),
+        improved,
+        tuple(diagnose(outcome.probes, probe(bench.sound_device, bench.coding))),
+        scores(campaign, outcome.layer),
+        test and scores(replace(campaign, x=x, y=y), outcome.layer),
+    )

@@ -42,6 +42,8 @@ class BackendKind:
     #: Whether `rtl` may pick it on this machine.
     stands_in: Callable[[], object] = lambda: False
     is_physical: bool = False
+    #: Whether it can run an exported core, if it has a design at all.
+    reads_verilog: bool = True
 
 
 def _simulator(name: str, opener: Opener, pace: float, piece: float, **more: Any) -> BackendKind:
@@ -89,13 +91,23 @@ EITHER_BOARD = replace(
     name="board-or-virtual-board",
     ran_on="a physical or a virtual board (the record does not say which)",
 )
+#: A core that a repair reaches through a user's own object.
+OWN_SYSTEM = replace(EITHER_BOARD, name="own-system", ran_on="the system that was passed in")
 #: What users choose from.
 CHOICES = (
     *(FIXED, FLOAT, EXACT, RTL),
     _simulator("cxxrtl", openers.cxxrtl, 1.5e6, 0.1, takes=(), stands_in=has_compiler),
     _simulator("verilator", partial(openers.cocotb, "verilator"), 3e5, 1),
     _simulator("icarus", partial(openers.cocotb, "icarus"), 5e3, 2, stands_in=has_icarus),
-    _simulator("amaranth", openers.amaranth, 1.5e3, 10, workers="processes", stands_in=lambda: 1),
+    _simulator(
+        "amaranth",
+        openers.amaranth,
+        1.5e3,
+        10,
+        workers="processes",
+        stands_in=lambda: 1,
+        reads_verilog=False,
+    ),
     BackendKind(
         "netlist",
         "a simulated netlist",
@@ -108,7 +120,7 @@ CHOICES = (
     BOARD,
 )
 #: By every name that a result can record.
-BACKENDS = {kind.name: kind for kind in (*CHOICES, VIRTUAL_BOARD, EITHER_BOARD)}
+BACKENDS = {kind.name: kind for kind in (*CHOICES, VIRTUAL_BOARD, EITHER_BOARD, OWN_SYSTEM)}
 
 
 def model_for(kind: BackendKind) -> BackendKind:

@@ -1,15 +1,16 @@
-"""How each back end is opened, for a geometry and the settings that its record `takes`.
+"""How each back end is opened, for a design and the settings that its record `takes`.
 
 Each imports what it needs only when called, since a run needs just one of them.
 """
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rbfhil.model.support.files import StrPath
 
 if TYPE_CHECKING:
+    from rbfhil.hdl.bench.design import Design
     from rbfhil.hdl.geometry import Geometry
     from rbfhil.hdl.host.bus import Bus
     from rbfhil.model.campaign.tally import Backend
@@ -18,11 +19,14 @@ Opened = AbstractContextManager["Backend"]
 
 
 @contextmanager
-def _driven(transport: AbstractContextManager[Bus]) -> Iterator[Backend]:
+def _driven(design: Design | None, transport: AbstractContextManager[Bus]) -> Iterator[Any]:
+    """An exported core gets the driver of its harness."""
+    from rbfhil.hdl.geometry import Geometry
     from rbfhil.hdl.host.driver import Driver
+    from rbfhil.hdl.host.harness import HarnessDriver
 
     with transport as bus:
-        yield Driver(bus)
+        yield Driver(bus) if isinstance(design, Geometry | None) else HarnessDriver(bus, design)
 
 
 def fixed(geometry: None) -> Opened:
@@ -37,33 +41,35 @@ def floating(geometry: None) -> Opened:
     return nullcontext(FloatBackend())
 
 
-def cxxrtl(geometry: Geometry) -> Opened:
+def cxxrtl(design: Design) -> Opened:
     from rbfhil.sim.cxxrtl.bus import open_cxxrtl
 
-    return _driven(open_cxxrtl(geometry))
+    return _driven(design, open_cxxrtl(design))
 
 
-def cocotb(simulator: str, geometry: Geometry, waves: StrPath | None) -> Opened:
+def cocotb(simulator: str, design: Design, waves: StrPath | None) -> Opened:
+    from rbfhil.hdl.bench.design import on_the_bus
     from rbfhil.hdl.tools.verilog import CORE_NAME, core_verilog
     from rbfhil.sim.cocotb.runner import open_cocotb
 
-    return _driven(open_cocotb(simulator, [core_verilog(geometry)], CORE_NAME, waves))
+    sources, latency = [core_verilog(design)], on_the_bus(design).read_latency
+    return _driven(design, open_cocotb(simulator, sources, CORE_NAME, waves, read_latency=latency))
 
 
 def amaranth(geometry: Geometry, waves: StrPath | None) -> Opened:
     from rbfhil.sim.amaranth_bus import open_amaranth
 
-    return _driven(open_amaranth(geometry, waves))
+    return _driven(geometry, open_amaranth(geometry, waves))
 
 
-def netlist(geometry: Geometry, board: str, waves: StrPath | None) -> Opened:
+def netlist(design: Design, board: str, waves: StrPath | None) -> Opened:
     from rbfhil.boards.board import load_board
     from rbfhil.sim.cocotb.netlist import open_netlist
 
-    return _driven(open_netlist(load_board(board), geometry, waves))
+    return _driven(design, open_netlist(load_board(board), design, waves))
 
 
-def board(geometry: Geometry | None, port: str | None) -> Opened:
+def board(design: Design | None, port: str | None) -> Opened:
     from rbfhil.boards.port import open_port
 
-    return _driven(open_port(port))
+    return _driven(design, open_port(port))

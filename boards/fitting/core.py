@@ -1,6 +1,7 @@
 """Whether an exported core fits a part, how fast it runs there, and what would fit instead."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from math import floor
 from typing import Any
 
@@ -25,6 +26,15 @@ _ROOMIEST = "ecp5"
 
 class MisfitError(InputError):
     """A core needs more than its part has."""
+
+
+@contextmanager
+def settled() -> Iterator[None]:
+    """For a core that has been exported already, whose options no longer change."""
+    try:
+        yield
+    except MisfitError as error:
+        raise MisfitError(f"{error} To change its options, export the core again.") from None
 
 
 class Fit(Schema):

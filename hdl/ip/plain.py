@@ -144,10 +144,14 @@ class PlainCore(wiring.Component):
             pins_of(self, REPLY).eq(loader.reply),
             loader.now.eq(loader.own),
             copier.awake.eq(awake),
-            store.eq(copier.store),
+            store.eq(self._as_stored(m, copier.store, loader)),
             datapath.shape.bias_shift.eq(loader.settings.bias_shift),
         ]
         return loader
+
+    def _as_stored(self, m: Module, copied: Any, loader: Loader) -> Any:
+        """What the datapath gets of a word that a commit has `copied`."""
+        return copied
 
     def _inject_faults(self, m: Module, datapath: Datapath, store: Any, hold: Value) -> Value:
         """Attach the `fault_*` ports. Returns whether the stored words are at rest."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from math import ceil
 from typing import Any, ClassVar
 
+import numpy as np
 from amaranth import Module, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -25,6 +26,7 @@ from rbfhil.hdl.lib.memory import filled_depth
 from rbfhil.hdl.lib.pipeline import counter_bits
 from rbfhil.model.faults.protection import Protection
 from rbfhil.model.numbers.quantise import Quantised
+from rbfhil.model.support.types import Ints
 
 OUTPUT_FIELD_BITS = 32
 #: How the name of a check signal ends, as in AMBA 5.
@@ -91,6 +93,14 @@ class CoreSpec(ABC):
     @property
     def transfer_layout(self) -> data.ArrayLayout:
         return data.ArrayLayout(signed(self.input_field_bits), self.geometry.inputs_per_cycle)
+
+    def transfers(self, z: Ints) -> Ints:
+        """The fields of the transfers that carry the rows `z`, shaped (transfers, columns)."""
+        columns = self.geometry.inputs_per_cycle
+        # The core must ignore the fields past a row's end, so they hold a value that would show.
+        filling = 2 ** (self.input_field_bits - 1) - 1
+        padded = np.pad(z, ((0, 0), (0, -z.shape[1] % columns)), constant_values=filling)
+        return padded.reshape(-1, columns)
 
     @property
     def user_layout(self) -> data.StructLayout:
@@ -267,7 +277,11 @@ class CoreSpec(ABC):
     def loader(self, m: Module, core: Any) -> Loader:
         """Add a `Loader` to `m`, which listens to the AXI4-Lite pins of `core`."""
         m.submodules.loader = loader = Loader(
-            self.geometry, self.contents, self.commit_cycles, self.checks_range
+            self.geometry,
+            self.contents,
+            self.commit_cycles,
+            self.checks_range,
+            self.protection.announces,
         )
         m.d.comb += loader.request.eq(pins_of(core, loader.request.shape()))
         return loader

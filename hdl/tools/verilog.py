@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.bench.design import Design, on_the_bus
 from rbfhil.hdl.tools.yosys import run_small_yosys, run_yosys
 from rbfhil.model.support.errors import ToolError
 from rbfhil.model.support.files import cached, digest
@@ -66,12 +66,12 @@ def gateware_digest() -> str:
     return digest(*versions, source_digest("rbfhil.hdl"))
 
 
-def core_verilog(geometry: Geometry) -> Path:
-    """A cached file with the module `CORE_NAME`."""
+def core_verilog(design: Design) -> Path:
+    """A cached file with the module `CORE_NAME`, and all that it needs."""
+    held = on_the_bus(design)
 
     def generate(folder: Path) -> None:
-        from rbfhil.hdl.bench.core import Core
+        text = to_verilog(held.gateware(True), CORE_NAME) + held.verilog
+        (folder / "core.v").write_text(text, encoding="utf-8")
 
-        (folder / "core.v").write_text(to_verilog(Core(geometry), CORE_NAME), encoding="utf-8")
-
-    return cached("verilog", digest(gateware_digest(), repr(geometry)), generate) / "core.v"
+    return cached("verilog", digest(gateware_digest(), held.key), generate) / "core.v"

@@ -8,7 +8,7 @@ from pathlib import Path
 from rbfhil.boards.board import Board
 from rbfhil.boards.families.family import OpenFlow, flow_of
 from rbfhil.boards.synthesis import FOR_ICARUS, synthesise
-from rbfhil.hdl.geometry import Geometry
+from rbfhil.hdl.bench.design import Design, on_the_bus
 from rbfhil.hdl.host.bus import Bus
 from rbfhil.hdl.tools.verilog import CORE_NAME, core_verilog
 from rbfhil.hdl.tools.yosys import OTHER_YOSYS
@@ -19,14 +19,15 @@ from rbfhil.sim.tools import ICARUS, require_unix
 
 
 def open_netlist(
-    board: Board, geometry: Geometry, waves: StrPath | None = None
+    board: Board, design: Design, waves: StrPath | None = None
 ) -> AbstractContextManager[Bus]:
     flow = flow_of(board)
     require_unix("Simulating a netlist")
     ICARUS.require()
-    source = core_verilog(geometry).read_text(encoding="utf-8")
+    source = core_verilog(design).read_text(encoding="utf-8")
     netlist = synthesise(source, CORE_NAME, board.family, FOR_ICARUS)
-    return open_cocotb("icarus", [netlist, _cell_models(flow)], CORE_NAME, waves)
+    sources, latency = [netlist, _cell_models(flow)], on_the_bus(design).read_latency
+    return open_cocotb("icarus", sources, CORE_NAME, waves, read_latency=latency)
 
 
 def _cell_models(flow: OpenFlow) -> Path:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from cocotb_tools.config import libs_dir
 
+from rbfhil.hdl.bus import READ_LATENCY
 from rbfhil.hdl.host.bus import Bus
 from rbfhil.model.support.errors import DeviceError
 from rbfhil.model.support.files import StrPath, cached, digest, replacing
@@ -123,8 +124,8 @@ def build(
 
 
 class _TestbenchBus:
-    def __init__(self, testbench: Connection) -> None:
-        self._testbench = testbench
+    def __init__(self, testbench: Connection, read_latency: int) -> None:
+        self._testbench, self._read_latency = testbench, read_latency
 
     def _call(self, *request: object) -> Any:
         try:
@@ -137,7 +138,7 @@ class _TestbenchBus:
         self._call("write", address, list(words))
 
     def read(self, address: int, count: int) -> list[int]:
-        return list(self._call("read", address, count))
+        return list(self._call("read", address, count, self._read_latency))
 
     def wait(self, cycles: int) -> None:
         if not self._call("wait", cycles):
@@ -151,6 +152,7 @@ def open_cocotb(
     top: str,
     waves: StrPath | None = None,
     build_arguments: Sequence[str] = (),
+    read_latency: int = READ_LATENCY,
 ) -> Iterator[Bus]:
     """The bus of any Verilog with the core's ports. `waves` takes a VCD file."""
     require_unix(f"Simulating with {simulator}")
@@ -167,7 +169,7 @@ def open_cocotb(
         try:
             with driver_end:
                 simulation = background.submit(simulate, Path(scratch))
-                yield _TestbenchBus(driver_end)
+                yield _TestbenchBus(driver_end, read_latency)
         except DeviceError:
             simulation.result()  # its log says more than a closed socket does
             raise

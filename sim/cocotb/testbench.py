@@ -13,7 +13,6 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, First, Timer
 
-from rbfhil.hdl.bus import READ_LATENCY
 from rbfhil.sim.transport import CLOCK_NS
 
 
@@ -39,11 +38,11 @@ class Bench:
             await self._cycles(1)
         self._dut.bus__write.value = 0
 
-    async def read(self, address: int, count: int) -> list[int]:
+    async def read(self, address: int, count: int, latency: int) -> list[int]:
         words = []
         for offset in range(count):
             self._dut.bus__address.value = address + offset
-            await self._cycles(READ_LATENCY)
+            await self._cycles(latency)
             words.append(int(self._dut.bus__read_data.value))
         return words
 

@@ -4,12 +4,12 @@ import ctypes
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from ctypes import c_uint32, c_uint64, c_void_p
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from rbfhil.hdl.bench.design import Design, on_the_bus
 from rbfhil.hdl.bus import BUS, READ_LATENCY
-from rbfhil.hdl.geometry import Geometry
-from rbfhil.sim.cxxrtl import compiler
+from rbfhil.sim.cxxrtl.compiler import compile_design, port_name
 from rbfhil.sim.transport import still_busy
 
 LOOP = Path(__file__).with_name("bus_loop.cc")
@@ -36,16 +36,12 @@ class CompiledBus:
         self._library.bus_close(self._device)
 
 
-def loop_defines(port_name: Callable[[str], str]) -> dict[str, object]:
+def loop_defines(port_name: Callable[[str], str], latency: int = READ_LATENCY) -> dict[str, object]:
     ports = {f"BUS_{name.upper()}": port_name(f"bus__{name}") for name in BUS.members}
-    return {**ports, "READ_LATENCY": READ_LATENCY}
+    return {**ports, "READ_LATENCY": latency}
 
 
-def open_cxxrtl(geometry: Geometry) -> AbstractContextManager[CompiledBus]:
-    def core() -> Any:
-        from rbfhil.hdl.bench.core import Core
-
-        return Core(geometry)
-
-    defines = loop_defines(compiler.port_name)
-    return closing(CompiledBus(compiler.compile_design(core, repr(geometry), LOOP, defines)))
+def open_cxxrtl(design: Design) -> AbstractContextManager[CompiledBus]:
+    held = on_the_bus(design)
+    gateware, defines = partial(held.gateware, True), loop_defines(port_name, held.read_latency)
+    return closing(CompiledBus(compile_design(gateware, held.key, LOOP, defines, held.verilog)))

@@ -9,10 +9,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from rbfhil.hdl.tools.verilog import gateware_digest
+from rbfhil.hdl.tools.verilog import CORE_NAME, gateware_digest
 from rbfhil.hdl.tools.yosys import OTHER_YOSYS, run_yosys
 from rbfhil.model.support.errors import ToolError
-from rbfhil.model.support.files import cached, digest
+from rbfhil.model.support.files import cached, digest, write_text
 from rbfhil.sim.tools import COMPILER
 
 logger = logging.getLogger(__name__)
@@ -21,8 +21,9 @@ _DEVICE = Path(__file__).with_name("device.h")
 # A wire whose bits feed one another looks like a loop, and would cost several passes a cycle.
 # Buffers give every bit a driver, and then each driver gets a wire of its own.
 _SCRIPT = (
-    "read_rtlil design.il; hierarchy -top top; proc; flatten; opt -full; wreduce; "
-    "opt_clean -purge; insbuf; "
+    f"read_rtlil design.il; read_verilog design.v; hierarchy -top {CORE_NAME}; proc; "
+    "setattr -mod -unset keep_hierarchy; flatten; hierarchy -purge_lib; rename -top top; "
+    "opt -full; wreduce; opt_clean -purge; insbuf; "
     "setparam -type $pos -set A_SIGNED 0 -set A_WIDTH 1 -set Y_WIDTH 1 t:$_BUF_; "
     "splitnets -driver; write_cxxrtl -noproc -O6 -g0 design.cc"
 )
@@ -51,19 +52,21 @@ def _for_one_pass(source: str) -> str:
 
 
 def compile_design(
-    design: Callable[[], Any], name: str, loop: Path, defines: Mapping[str, object]
+    design: Callable[[], Any], name: str, loop: Path, defines: Mapping[str, object], verilog: str
 ) -> ctypes.CDLL:
     """The functions of `loop`, around `design()` as the `Device` of device.h.
 
-    The build is cached under `name`, which must tell this design from any other.
+    `verilog` has the modules that it instantiates. The build is cached under `name`, which must
+    tell this design from any other.
     """
     compiler = COMPILER.require()
 
     def build(folder: Path) -> None:
         from amaranth.back import rtlil
 
-        logger.info("Compiling the design with CXXRTL, once for this geometry.")
-        (folder / "design.il").write_text(rtlil.convert(design(), emit_src=False), encoding="utf-8")
+        logger.info("Compiling the design with CXXRTL, just this once.")
+        write_text(folder / "design.il", rtlil.convert(design(), CORE_NAME, emit_src=False))
+        write_text(folder / "design.v", verilog)
         run_yosys(_SCRIPT, folder)
         source = (folder / "design.cc").read_text(encoding="utf-8")
         (folder / "design.cc").write_text(_for_one_pass(source), encoding="utf-8")

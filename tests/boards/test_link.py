@@ -1,13 +1,13 @@
 """The host and the virtual board, through a real terminal, over a line that misbehaves."""
 
 import os
-import random
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from cables import Cable, noise
 from networks import every_campaign, random_case, reference_tally
 from paper_values import paper_network
 
@@ -36,19 +36,8 @@ def new_board(geometry=None):
     return SimulatedBoard(geometry or fit_geometry(PAPER, load_board("icebreaker")))
 
 
-class Cable:
-    """Between the terminal and the board. Tests replace its two directions."""
-
-    def __init__(self, geometry=None):
-        self.board = new_board(geometry)
-        self.to_board = self.to_host = lambda data: data
-
-    @property
-    def activity(self):
-        return self.board.activity
-
-    def run(self, sent, byte_times):
-        return self.to_host(self.board.run(self.to_board(sent), byte_times))
+def new_cable(geometry=None):
+    return Cable(new_board(geometry))
 
 
 @contextmanager
@@ -80,29 +69,15 @@ def impatient(monkeypatch):
 
 def test_words_cross_pages_and_look_like_flags():
     words = [0x7E7E, 0x7D7D, 0x7D5E, 0, 0xFFFF]
-    with connected(Cable(QUEUEING)) as bus:
+    with connected(new_cable(QUEUEING)) as bus:
         bus.write(SOUND.address + PAGE_WORDS - 2, words)
         assert bus.read(SOUND.address + PAGE_WORDS - 2, len(words)) == words
 
 
 def test_campaigns_are_right_with_one_byte_in_a_thousand_damaged_each_way():
     damage = Counter()
-
-    def noise(direction):
-        chance = random.Random(direction)
-
-        def damaged(byte):
-            if chance.random() >= 1e-3:
-                return [byte]
-            ways = {"flip": [byte ^ chance.randrange(1, 256)], "drop": [], "double": [byte, byte]}
-            way = chance.choice(list(ways))
-            damage[direction, way] += 1
-            return ways[way]
-
-        return lambda data: bytes(each for byte in data for each in damaged(byte))
-
-    cable = Cable()
-    cable.to_board, cable.to_host = noise("out"), noise("back")
+    cable = new_cable()
+    cable.to_board, cable.to_host = noise("out", damage), noise("back", damage)
     with connected(cable) as bus:
         while len(damage) < 6:  # until every sort of damage has struck in both directions
             driver = Driver(bus)
@@ -113,7 +88,7 @@ def test_campaigns_are_right_with_one_byte_in_a_thousand_damaged_each_way():
 
 def test_a_write_that_is_sent_again_is_not_carried_out_again(campaign):
     """A second command would stop the block that the first has started."""
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
         driver = Driver(bus)
         assert_right_sums(driver, campaign, trials=1)
@@ -123,7 +98,7 @@ def test_a_write_that_is_sent_again_is_not_carried_out_again(campaign):
 
 
 def test_a_reset_in_mid_run_is_an_error_and_the_next_run_works(campaign):
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
         driver = Driver(bus)
         assert_right_sums(driver, campaign, trials=1)
@@ -142,7 +117,7 @@ def test_a_reset_in_mid_run_is_an_error_and_the_next_run_works(campaign):
 
 
 def test_the_next_host_takes_over_from_one_that_was_interrupted(campaign):
-    with serving(Cable()) as port:
+    with serving(new_cable()) as port:
         with open_port(port) as bus:
             assert_right_sums(Driver(bus), campaign, trials=1)
             start_endless_block(bus)
@@ -155,7 +130,7 @@ def test_the_next_host_takes_over_from_one_that_was_interrupted(campaign):
 
 @pytest.mark.parametrize("lost", [0, 1, 2])
 def test_writes_that_go_together_keep_their_order_when_one_is_lost(lost):
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
 
         def lose_one(data):
@@ -172,7 +147,7 @@ def test_writes_that_go_together_keep_their_order_when_one_is_lost(lost):
 
 
 def test_a_reset_between_two_requests_is_named(request):
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
         bus.read(SOUND.address, 1)
         while bus._sequence % 32 != 7:  # a fresh board would take 0 or 1 as its turn
@@ -186,7 +161,7 @@ def test_a_reset_between_two_requests_is_named(request):
 @pytest.mark.parametrize("classifier", [False, True])
 def test_queued_blocks_give_the_right_sums_in_few_round_trips(classifier, monkeypatch):
     case = random_case(0, inputs=1, outputs=2, groups=2, rows=3, classifier=classifier)
-    with connected(Cable(QUEUEING)) as bus:
+    with connected(new_cable(QUEUEING)) as bus:
         driver, waits = Driver(bus), []
         monkeypatch.setattr(bus, "wait", lambda cycles, wait=bus.wait: waits.append(wait(cycles)))
         for faults in ("universal", "single-bit"):
@@ -199,7 +174,7 @@ def test_queued_blocks_give_the_right_sums_in_few_round_trips(classifier, monkey
 
 
 def test_the_next_host_empties_a_queue_that_was_left_running(campaign):
-    with serving(Cable(QUEUEING)) as port:
+    with serving(new_cable(QUEUEING)) as port:
         with open_port(port) as bus:
             assert_right_sums(Driver(bus), campaign, trials=1)
             bus.write(LENGTHS.address, [1, *[2**23] * 63])
@@ -211,14 +186,14 @@ def test_the_next_host_empties_a_queue_that_was_left_running(campaign):
 
 
 def test_a_bitstream_of_an_older_protocol_must_be_built_again(monkeypatch):
-    with connected(Cable()) as bus:
+    with connected(new_cable()) as bus:
         monkeypatch.setattr(registers, "PROTOCOL_VERSION", registers.PROTOCOL_VERSION + 1)
         with pytest.raises(DeviceError, match="Build and flash the design again"):
             Driver(bus)
 
 
 def test_a_block_that_outlasts_its_cycles_is_an_error_but_not_before():
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
         start_endless_block(bus)
         started = cable.board.cycles
@@ -228,7 +203,7 @@ def test_a_block_that_outlasts_its_cycles_is_an_error_but_not_before():
 
 
 def test_a_board_that_loses_power_while_busy_is_an_error(request):
-    cable = Cable()
+    cable = new_cable()
     with connected(cable) as bus:
         start_endless_block(bus)
         request.getfixturevalue("impatient")
@@ -239,7 +214,7 @@ def test_a_board_that_loses_power_while_busy_is_an_error(request):
 
 def test_an_unplugged_cable_is_an_error():
     with ExitStack() as plugged:
-        with open_port(plugged.enter_context(serving(Cable()))) as bus:
+        with open_port(plugged.enter_context(serving(new_cable()))) as bus:
             start_endless_block(bus)
             plugged.close()
             with pytest.raises(DeviceError, match="is lost"):
@@ -263,7 +238,7 @@ def test_another_device_on_the_port_is_an_error(answer, message):
 
 
 def test_a_port_in_use_is_left_alone():
-    with serving(Cable()) as port, open_port(f"{port}@115200"):
+    with serving(new_cable()) as port, open_port(f"{port}@115200"):
         with pytest.raises(DeviceError, match="another program has it open"), open_port(port):
             pass
 

@@ -25,15 +25,17 @@ def networks(inputs, outputs, bits):
     old, new = (quantise(each, bits, **LOOSE) for each in (first, second))
     assert old.bias_shift != new.bias_shift
     assert (old.trained_range != new.trained_range).any()
-    return {"first": first, "second": second, "repaired": repaired, "other_shape": second}
+    smaller, _, _ = random_case(3, inputs, outputs, 2, 1, most_copies=1)
+    named = {"first": first, "second": second, "repaired": repaired, "other_shape": second}
+    return named | {"smaller": smaller}
 
 
 def export_all_but_the_core(folder, inputs, outputs, bits):
     """Returns the network `first`, whose core is the caller's to export."""
-    all_four = networks(inputs, outputs, bits)
-    for name, network in all_four.items():
+    every = networks(inputs, outputs, bits)
+    for name, network in every.items():
         network.save(folder / f"{name}.json")
         if name != "first":  # Their words must suit the core, whatever their options.
             own = {"bits": bits - (name == "other_shape"), "lanes": 1, **LOOSE}
             export_core(network, folder / name, name=name, loadable=True, rows=1, **own)
-    return all_four["first"]
+    return every["first"]

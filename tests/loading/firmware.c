@@ -2,22 +2,24 @@
 #include "first/first_words.h"
 #include "other_shape/other_shape_words.h"
 #include "second/second_words.h"
+#include "smaller/smaller_words.h"
 
-const struct rbfhil_network *first, *second, *other_shape;
+const struct rbfhil_network *first, *second, *other_shape, *smaller;
 
 void start(void)
 {
     first = first_network();
     second = second_network();
+    smaller = smaller_network();
     other_shape = other_shape_network();
 }
 
-const char *outcome(int load, const struct rbfhil_network *network,
+const char *outcome(int verb, const struct rbfhil_network *network,
                     int (*read)(void *, uint32_t, uint32_t *),
                     int (*write)(void *, uint32_t, uint32_t))
 {
     const struct rbfhil_bus bus = {read, write, NULL};
-    switch (load ? rbfhil_load(&bus, network) : rbfhil_verify(&bus, network)) {
+    switch ((verb == 2 ? rbfhil_running : verb ? rbfhil_load : rbfhil_verify)(&bus, network)) {
 #define NAMED(result) case RBFHIL_##result: return #result
         NAMED(OK);
         NAMED(BUS_ERROR);

@@ -21,6 +21,7 @@ from loading.host import (
 )
 
 FIRST, SECOND, REPAIRED, OTHER_SHAPE = map(Export, ("first", "second", "repaired", "other_shape"))
+SMALLER = Export("smaller")
 scenario = cocotb.test(timeout_time=5, timeout_unit="ms")
 
 
@@ -210,11 +211,14 @@ async def a_reset_runs_no_half_of_a_load_and_loses_no_commit(dut):
 async def a_bad_access_is_refused_and_changes_nothing(dut):
     host = await running(dut, FIRST)
     past_the_end = FIRST_WORD + 4 * len(FIRST.words)
-    for address in (REGISTERS["commit"] + 4, FIRST_WORD - 4, past_the_end, 2**12 - 4):
+    for address in (past_the_end, 2**12 - 4):
         await host.write(address, 1, response=AxiResp.SLVERR)
         assert await host.read(address, response=AxiResp.SLVERR) == [0]
     await host.write(REGISTERS["status"], 0, response=AxiResp.SLVERR)
+    await host.write(REGISTERS["identity"], 0, response=AxiResp.SLVERR)
     await host.read(REGISTERS["commit"], response=AxiResp.SLVERR)
+    if PROTECT == "none":
+        await host.write(REGISTERS["self_test"], 0, response=AxiResp.SLVERR)
     for address in (FIRST_WORD, REGISTERS["commit"]):
         assert (await host.bus.write(address, b"\x01\x01\x01")).resp == AxiResp.SLVERR
     assert await host.status("whole")
@@ -263,7 +267,9 @@ async def the_c_loader_loads_and_refuses(dut):
     @bridge
     def call(verb, export):
         network = ctypes.c_void_p.in_dll(firmware, export.name)
-        return firmware.outcome(verb == "load", network, read, write).decode()
+        return firmware.outcome(
+            ("verify", "load", "running").index(verb), network, read, write
+        ).decode()
 
     firmware.start()
     assert await call("verify", FIRST) == "OK"
@@ -276,6 +282,63 @@ async def the_c_loader_loads_and_refuses(dut):
     await host.write(REGISTERS["commit"], 0)  # which the loader must wait out
     assert await call("load", SECOND) == "OK"
     await host.assert_runs(SECOND)
+    assert [await call("running", each) for each in (FIRST, SECOND)] == ["DIFFERENT", "OK"]
+    for verb in ("load", "verify", "running"):
+        assert await call(verb, SMALLER) == "OK"
+    await host.assert_runs(SMALLER)
+    assert await call("running", SECOND) == "DIFFERENT"
+
+
+@scenario
+async def the_identity_is_the_checksum_of_what_runs(dut):
+    host = await running(dut, FIRST)
+    assert await host.read(REGISTERS["identity"]) == [FIRST.checksum]
+    await host.write(FIRST_WORD, *SECOND.words)
+    assert await host.read(REGISTERS["identity"]) == [0]
+    assert await host.commit(SECOND.checksum)
+    assert await host.read(REGISTERS["identity"]) == [SECOND.checksum]
+    await host.reset()
+    assert await host.read(REGISTERS["identity"]) == [SECOND.checksum]
+
+
+async def set_the_self_test(host, value):
+    await host.write(REGISTERS["self_test"], value)
+    limit = host.cycle + COMMIT_CYCLES
+    while host.cycle <= limit and await host.status("busy"):
+        pass
+    assert await host.status("whole")
+
+
+@cocotb.skipif(PROTECT == "none")
+@scenario
+async def a_self_test_starts_and_ends_in_a_full_stream(dut):
+    host = await running(dut, FIRST)
+    host.send(z := host.rows(150, FIRST))
+    await set_the_self_test(host, 0)
+    await set_the_self_test(host, 2)
+    answers, due = await host.receive(len(z)), FIRST.answers(z)
+    if PROTECT == "detect":
+        assert [each._replace(untrusted=0) for each in answers] == due, "Channel 0 speaks."
+        assert [answers[0].untrusted, answers[-1].untrusted, dut.alarm.value] == [0, 1, 1]
+    else:
+        assert [answers, dut.alarm.value, dut.failed.value] == [due, 0, 0b010]
+    await host.write(REGISTERS["self_test"], 1, response=AxiResp.SLVERR)
+    await host.reset()
+    await host.assert_runs(FIRST)
+    await host.assert_no_fault_was_seen()
+
+
+@cocotb.skipif(PROTECT != "correct")
+@scenario
+async def one_self_test_after_another_never_blames_two_channels(dut):
+    host = await running(dut, FIRST)
+    await set_the_self_test(host, 1)
+    await host.write(REGISTERS["self_test"], 2, response=AxiResp.SLVERR)  # though no row has told
+    await set_the_self_test(host, 0)
+    host.send(z := host.rows(20, FIRST))
+    await set_the_self_test(host, 2**32 - 2)
+    assert await host.receive(len(z)) == FIRST.answers(z)
+    assert [dut.alarm.value, dut.failed.value] == [0, 0b010]
 
 
 @cocotb.skipif(PROTECT == "none")

@@ -132,6 +132,11 @@ const uint32_t sound[] = {RBFHIL_MAGIC, net->version, net->bits, net->units, net
 struct rbfhil_bus bus = {get, put, NULL};
 for (int n = 0; n < 10; n++) registers[n] = sound[n];
 """
+RUNNING = """
+registers[RBFHIL_REG_STATUS / 4] |= RBFHIL_STATUS_IDENTIFIED;
+registers[RBFHIL_REG_IDENTITY / 4] = net->checksum;
+for (int n = 0; n < 2; n++) registers[RBFHIL_REG_SCALES / 4 + (unsigned)n] = net->scales_hash[n];
+"""
 
 
 @pytest.mark.parametrize(
@@ -150,6 +155,86 @@ def test_the_loader_says_what_went_wrong(core, flaw, result, writes):
     body = f'{SOUND} {flaw} printf("%d\\n", rbfhil_load(&bus, net) == RBFHIL_{result});'
     printed = output_of(core, body + 'printf("%d\\n", writes > 0);', functions=MOCK)
     assert printed == ["1", f"{writes:d}"]
+
+
+@each_language
+def test_the_row_helpers_refuse_scales_that_are_not_the_running_networks(core, case, compiler):
+    body = f"""{SOUND} const double row[] = {{{str(case[1][0].tolist())[1:-1]}}};
+    int32_t words[3] = {{7, 7, 7}}, whole[3] = {{0, 0, 0}};
+    double values[2] = {{7, 7}};
+    int64_t fixed[2] = {{7, 7}};
+    {RUNNING}
+    for (int n = 0; n < 4; n++) {{
+        registers[RBFHIL_REG_STATUS / 4] = RBFHIL_STATUS_IDENTIFIED | (n != 0);
+        registers[RBFHIL_REG_IDENTITY / 4] = net->checksum ^ (n == 1);
+        registers[RBFHIL_REG_SCALES / 4 + 1] = net->scales_hash[1] ^ (n == 2);
+        printf("%d ", (int)rbfhil_decode_fixed(&bus, net, whole, 0, fixed));
+        printf("%d ", (int)rbfhil_decode(&bus, net, whole, values));
+        printf("%d ", (int)rbfhil_encode_fixed(&bus, net, whole, 0, words));
+        printf("%d ", (int)rbfhil_encode(&bus, net, row, words));
+        printf("%d %d %d\\n", words[2], values[1] == 7, fixed[1] == 7);
+    }}"""
+    word = quantise(case[0], 13, max_rounding=1e9).encode_inputs(case[1])[0, 2]
+    not_whole, different = "5 5 5 5 7 1 1", "6 6 6 6 7 1 1"
+    assert output_of(core, body, compiler, MOCK) == [
+        not_whole,
+        *[different] * 2,
+        f"0 0 0 0 {word} 0 0",
+    ]
+
+
+def test_a_core_without_an_identity_gets_no_access_that_it_would_refuse(core):
+    body = f"""{SOUND} registers[RBFHIL_REG_IDENTITY / 4] = net->checksum;
+    rbfhil_load(&bus, net);
+    printf("%u %d\\n", writes - net->word_count, (int)rbfhil_running(&bus, net));
+    for (uint32_t n = 0; n < net->word_count; n++) registers[16 + n] = net->words[n];
+    printf("%d\\n", (int)rbfhil_running(&bus, net));"""
+    roomy = MOCK.replace("[64]", "[256]")
+    assert output_of(core, body, functions=roomy) == ["1 6", "0"]
+
+
+@pytest.mark.parametrize(
+    ("offset", "scale", "fraction_bits"), [(2048, 900, 0), (1.7e9, 3e4, 0), (-3e-9, 1e-10, 56)]
+)
+def test_the_integer_gains_give_the_floating_point_words(tmp_path, offset, scale, fraction_bits):
+    network = random_case(1, 1, 1, 2, 1)[0]
+    network = replace(
+        network,
+        inputs=(Input("x", offset, scale, offset - 2 * scale, offset + 2 * scale),),
+        outputs=(replace(network.outputs[0], offset=offset, scale=scale),),
+    )
+    core, model = export_core(network, tmp_path, **OPTIONS), quantise(network, max_rounding=1e9)
+    raw = np.rint((offset + scale * np.linspace(-2, 2, 41)) * 2.0**fraction_bits).astype(int)
+    words = np.linspace(-(2**23), 2**23 - 1, len(raw)).astype(int)
+    body = (
+        SOUND
+        + RUNNING
+        + "".join(
+            f"{{ const int32_t raw = {value}, answer = {word}; int32_t word = 0; int64_t value = 0;"
+            f"rbfhil_encode_fixed(&bus, net, &raw, {fraction_bits}, &word);"
+            f"rbfhil_decode_fixed(&bus, net, &answer, {fraction_bits}, &value);"
+            'printf("%d %lld\\n", word, (long long)value); }'
+            for value, word in zip(raw, words, strict=True)
+        )
+    )
+    encoded, decoded = np.loadtxt(output_of(core, body, functions=MOCK)).T
+    unrounded = (raw / 2**fraction_bits - offset) / scale / model.input_step
+    assert encoded == pytest.approx(unrounded, abs=0.5001)
+    due = model.decode_outputs(words[:, None])[:, 0] * 2**fraction_bits
+    assert decoded == pytest.approx(due, abs=0.5 + np.ptp(due) / 2**29)
+
+
+@each_language
+def test_an_offset_beyond_the_integers_leaves_no_gains_and_still_counts(tmp_path, compiler):
+    network, hashes = random_case(1, 1, 1, 2, 1)[0], set()
+    for offset in (1.7e12, 1.7e12 + 1):
+        moved = replace(network, inputs=(Input("time", offset, 1, offset - 2, offset + 2),))
+        core = export_core(moved, tmp_path, **OPTIONS)
+        body = 'printf("%d\\n%u\\n", !net->input_gains, net->scales_hash[0]);'
+        has_none, scales_hash = output_of(core, body, compiler)
+        hashes.add(scales_hash)
+        assert has_none == "1"
+    assert len(hashes) == 2
 
 
 @pytest.mark.parametrize("protect", ["none", "detect", "correct"])

@@ -9,7 +9,7 @@ from networks import random_case
 
 import rbfhil
 from rbfhil.hdl.ip import spec
-from rbfhil.hdl.ip.loading.register_map import FIRST_WORD, PortRegister
+from rbfhil.hdl.ip.loading.register_map import PortRegister
 from rbfhil.model.faults.protection import PROTECTIONS
 
 INPUTS, OUTPUTS, UNITS, LANES, BITS = 2, 2, 3, 2, 8
@@ -36,7 +36,7 @@ class Core(NamedTuple):
         """What the properties must know of it."""
         flags = {self.protect.upper(): True, "PROTECTED": self.protect != "none"}
         flags |= {"LOADABLE": self.loadable, "CHECKED": self.checked_ports}
-        numbers = {"BEATS": INPUTS, "FIRST_WORD": FIRST_WORD}
+        numbers = {"BEATS": INPUTS}
         numbers |= {each.name.upper(): each.value for each in PortRegister}
         return {name: 1 for name, is_set in flags.items() if is_set} | numbers
 

@@ -42,7 +42,9 @@ PLANTED = {
 
 @pytest.mark.parametrize("core", CORES, ids=str)
 def test_the_rules_hold(core, tmp_path):
-    circuit = Circuit(tmp_path, "bus_rules", core.macros, exported(core))
+    # A self-test sets `detect`'s channels apart, and so makes its checks wrong.
+    more = {"NO_SELF_TEST": 1} if core.loadable and core.protect == "detect" else {}
+    circuit = Circuit(tmp_path, "bus_rules", core.macros | more, exported(core))
     assert circuit.broken_claim() is None
     assert circuit.missing_witnesses() == []
 

@@ -21,6 +21,7 @@ from rbfhil.hdl.ip.correct.voting import differed, forward, majority, outsiders,
 from rbfhil.hdl.ip.isolation import SUPPLIES, isolate
 from rbfhil.hdl.ip.loading import lite
 from rbfhil.hdl.ip.loading.loader import Loader
+from rbfhil.hdl.ip.loading.self_test import as_tested
 from rbfhil.hdl.ip.spec import OUTPUT_FIELD_BITS
 from rbfhil.hdl.ip.watchdog import Traffic, keep_watch
 from rbfhil.hdl.layouts import shape_layout
@@ -112,6 +113,8 @@ class Channel(wiring.Component):
             ),
         ]
         if loader is not None:
+            tested = as_tested(m, healer.store, loader.now.progress.tested, self._number)
+            m.d.comb += datapath.store.eq(tested)
             m.d.comb += datapath.shape.bias_shift.eq(loader.settings.bias_shift)
         return datapath
 

@@ -1,10 +1,14 @@
 """One of the detecting core's two channels: a plain core that also watches itself."""
 
+from typing import Any
+
 from amaranth import Module, Signal
 from amaranth.lib.wiring import In, Out
 
 from rbfhil.hdl.ip.checks import listen
 from rbfhil.hdl.ip.isolation import SUPPLIES, isolate
+from rbfhil.hdl.ip.loading.loader import Loader
+from rbfhil.hdl.ip.loading.self_test import as_tested
 from rbfhil.hdl.ip.plain import PlainCore
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.ip.watchdog import keep_watch, watchdog_layout
@@ -17,7 +21,8 @@ class Channel(PlainCore):
     `seconded` that it `passed`, and if the two differ on that, one's image is `damaged`.
     """
 
-    def __init__(self, design: CoreSpec) -> None:
+    def __init__(self, design: CoreSpec, number: int) -> None:
+        self._number = number
         ports = design.inputs | SUPPLIES | {"suspicious": Out(1)}
         if design.loadable:
             ports |= {"alarm": In(1), "passed": Out(1), "seconded": In(1), "damaged": Out(1)}
@@ -42,3 +47,6 @@ class Channel(PlainCore):
             with m.If(loader.now.progress.judging):
                 m.d.sync += self.damaged.eq(self.passed != self.seconded)
         return m
+
+    def _as_stored(self, m: Module, copied: Any, loader: Loader) -> Any:
+        return as_tested(m, copied, loader.now.progress.tested, self._number)

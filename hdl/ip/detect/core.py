@@ -44,7 +44,7 @@ class DetectingCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._design
-        copies = speaker, checker = Channel(design), Channel(design)
+        copies = speaker, checker = Channel(design, 0), Channel(design, 1)
         for number, copy in enumerate(copies):
             add_channel(m, design, self, number, copy)
         for name in (name for name, port in design.ports.items() if port.flow == Out):

@@ -14,6 +14,7 @@ from amaranth.lib.wiring import In, Out
 from rbfhil.hdl.datapath.walk import Walk
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.hdl.ip.loading.contents import Contents
+from rbfhil.hdl.ip.loading.register_map import HASH_WORDS
 from rbfhil.hdl.layouts import store_layout
 from rbfhil.hdl.lib.memory import filled_memory, read, unless_reset, write
 from rbfhil.hdl.lib.pipeline import counter_bits
@@ -41,6 +42,8 @@ def image_signature(contents: Contents) -> wiring.Signature:
         "at_start": In(1),
         "passing": In(1),
         "at_end": In(1),
+        # All of the network's words have passed, and its checksum is passing.
+        "at_checksum": In(1),
         # The word that is passing is the setting with this number, and is to be taken.
         "take_setting": In(1),
         "setting": In(counter_bits(len(contents.settings))),
@@ -53,7 +56,7 @@ def share(
 ) -> tuple[Value, Value]:
     """Give the host's `port` the cycles in which the walk leaves `memory` alone.
 
-    The network's words start at the address `first`. A walk that heals writes back each `mended`
+    What the host stores starts at the address `first`. A walk that heals writes back each `mended`
     word. Returns what the memory reads, and whether the walk may hand its words on.
     """
     place, heals = (port.index + first)[: len(now.address)], mended is not None
@@ -66,10 +69,11 @@ def share(
         port.turn_to_read.eq(now.writing),
         # Or healing would put the old word back, or write the one that is being read.
         port.free.eq(now.awake & (place != now.address if heals else 1)),
-        port.passing.eq(now.writing & handing_on & ~walk.before(now, first)),
+        port.passing.eq(now.writing & handing_on & ~walk.before(now, first + HASH_WORDS)),
         port.at_end.eq(walk.leaves(now, walk.length - 1)),
+        port.at_checksum.eq(port.passing & (now.address == walk.length - walk.tail)),
         port.take_setting.eq(port.passing & walk.before(now, walk.first_site)),
-        port.setting.eq(now.address - first),
+        port.setting.eq(now.address - (first + HASH_WORDS)),
     ]
     address = Mux(now.writing, place, now.address)
     return read(m, memory, address, ~now.writing | port.read), handing_on

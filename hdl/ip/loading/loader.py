@@ -11,15 +11,16 @@ from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.ip.loading.image import image_signature
 from rbfhil.hdl.ip.loading.lite import HANDSHAKES, REPLY, LitePort, request_layout
 from rbfhil.hdl.ip.loading.register_map import (
-    FIRST_WORD,
+    FIRST_STORED,
     MAGIC,
     REGISTER_BYTES,
     STATUS,
     PortRegister,
     address_bits,
 )
+from rbfhil.hdl.ip.loading.self_test import TESTED_BITS
 from rbfhil.hdl.ip.loading.settings import Settings, settings_signature
-from rbfhil.hdl.lib.arithmetic import below
+from rbfhil.hdl.lib.arithmetic import below, gated
 from rbfhil.hdl.lib.memory import constant_at
 from rbfhil.hdl.lib.pipeline import counter_bits, flagged
 from rbfhil.hdl.registers import DATA_BITS
@@ -28,9 +29,8 @@ from rbfhil.hdl.registers import DATA_BITS
 #: for longer, until a commit has waited for its rows. A commit ends by `copying` the image and
 #: `judging` its checksum, and then leaves the loader `idle`. A reset leaves it in a commit, until
 #: whose end it is not `answering`. A write of the checksum takes a turn for each `part` of it.
-_PROGRESS = data.StructLayout(
-    {**dict.fromkeys(("whole", "intact", "idle", "copying", "judging", "answering"), 1), "part": 2}
-)
+_STEPS = "whole", "intact", "idle", "copying", "judging", "answering"
+_PROGRESS = data.StructLayout({**dict.fromkeys(_STEPS, 1), "part": 2, "tested": TESTED_BITS})
 #: What the loaders of several channels must agree on.
 LOADER_STATE = data.StructLayout({"port": HANDSHAKES, "progress": _PROGRESS})
 
@@ -60,9 +60,14 @@ class Loader(wiring.Component):
     """
 
     def __init__(
-        self, geometry: Geometry, contents: Contents, commit_cycles: int, checks_range: bool
+        self,
+        geometry: Geometry,
+        contents: Contents,
+        commit_cycles: int,
+        checks_range: bool,
+        self_test: bool,
     ) -> None:
-        self._contents, self._commit_cycles = contents, commit_cycles
+        self._contents, self._commit_cycles, self._self_test = contents, commit_cycles, self_test
         self._settings = Settings(geometry, contents, checks_range)
         self._address_bits = address_bits(len(contents.words))
         ports = {"request": In(request_layout(self._address_bits)), "reply": Out(REPLY)}
@@ -81,7 +86,9 @@ class Loader(wiring.Component):
         to_write, to_read = (_register_at(each) for each in (request.awaddr, request.araddr))
         to_word, to_commit = self._is_word(to_write), to_write == PortRegister.commit.value
         my_turn = now.answering & image.free & ~image.turn_to_read
-        written = port.asked & port.write_ok & my_turn
+        to_test = (to_write == PortRegister.self_test.value) & self._may_test()
+        accepted = port.asked & port.write_ok & my_turn
+        written = accepted & ~to_test
         is_last_part, index_of_part, part = self._checksum_part()
         m.d.comb += [
             port.request.eq(request),
@@ -90,8 +97,8 @@ class Loader(wiring.Component):
             self.own.port.eq(port.own),
             port.may_write.eq(my_turn & (is_last_part | ~to_commit | ~port.write_ok)),
             port.may_read.eq(now.answering & image.free & image.turn_to_read),
-            port.write_ok.eq((to_word | to_commit) & request.wstrb.all() & now.idle),
-            image.index.eq(Mux(image.turn_to_read, to_read, to_write) - FIRST_WORD),
+            port.write_ok.eq((to_word | to_commit | to_test) & request.wstrb.all() & now.idle),
+            image.index.eq(Mux(image.turn_to_read, to_read, to_write) - FIRST_STORED),
             image.read.eq(port.read & self._is_word(to_read)),
             image.write.eq(written),
             image.new_word.eq(Mux(to_commit, part, request.wdata)),
@@ -105,32 +112,41 @@ class Loader(wiring.Component):
         ]
         with m.If(to_commit & ~image.turn_to_read):
             m.d.comb += image.index.eq(index_of_part)
-        self._answer_reads(m, port, to_read)
-        self._check_the_image(m)
-        self._follow_the_load(m, written, written & to_commit, is_last_part)
+        self._answer_reads(m, port, to_read, self._check_the_image(m))
+        own = self._follow_the_load(m, written, written & to_commit, is_last_part)
+        with m.If(accepted & to_test):
+            # A commit brings the bit in or out, after the rows inside have laid their blame.
+            m.d.sync += [own.tested.eq(request.wdata), own.whole.eq(0), own.idle.eq(0)]
         return m
+
+    def _may_test(self) -> Value:
+        """A test must not add a fault to another, or to another test, but it may always end."""
+        if not self._self_test:
+            return Const(0)
+        is_sound = ~self.alarm & ~self.failed.any() & (self.now.progress.tested == 0)
+        return self.now.progress.whole & (is_sound | (self.request.wdata[:TESTED_BITS] == 0))
 
     def _checksum_part(self) -> tuple[Value, Value, Value]:
         """Of the host's checksum: whether the present part is the last, its index, and its word."""
         contents, bits = self._contents, len(self.image.word)
         shifts, filled = contents.checksum_shifts, Cat(Const(0, bits), self.request.wdata)
         number = self.now.progress.part[: counter_bits(len(shifts))]
-        indices = range(len(contents.words), len(contents.image))
+        indices = range(len(contents.stored), len(contents.image))
         parts = Cat(filled[bits + shift :][:bits] for shift in shifts)
         index = constant_at(number, indices, self.image.index.shape())
         return number == len(shifts) - 1, index, parts.word_select(number, bits)
 
     def _is_word(self, register: Value) -> Value:
         first, last = (
-            Const(FIRST_WORD + n, len(register)) for n in (0, len(self._contents.words) - 1)
+            Const(FIRST_STORED + n, len(register)) for n in (0, len(self._contents.stored) - 1)
         )
         return ~below(register, first) & ~below(last, register)
 
-    def _answer_reads(self, m: Module, port: LitePort, register: Value) -> None:
+    def _answer_reads(self, m: Module, port: LitePort, register: Value, checksum: Value) -> None:
         status, now = Signal(STATUS, name="now"), self.now.progress
         m.d.comb += [status.whole.eq(now.whole), status.busy.eq(~now.idle)]
         m.d.comb += [status.alarm.eq(self.alarm), status.failed.eq(self.failed)]
-        m.d.comb += status.occupied.eq(self.rows.occupied)
+        m.d.comb += [status.occupied.eq(self.rows.occupied), status.identified.eq(1)]
         readable: dict[PortRegister, Any] = {
             PortRegister.magic: MAGIC,
             **self._contents.shape,
@@ -138,6 +154,7 @@ class Loader(wiring.Component):
             PortRegister.commit_cycles: self._commit_cycles,
             PortRegister.status: status,
             PortRegister.corrections: self.corrections,
+            PortRegister.identity: gated(checksum, now.whole),
         }
         with m.If(self._is_word(register)):
             m.d.comb += [port.read_data.eq(self.image.word), port.read_ok.eq(1)]
@@ -145,7 +162,8 @@ class Loader(wiring.Component):
             with m.Elif(register == each.value):
                 m.d.comb += [port.read_data.eq(value), port.read_ok.eq(1)]
 
-    def _check_the_image(self, m: Module) -> None:
+    def _check_the_image(self, m: Module) -> Value:
+        """Returns the checksum of the words that last went to the datapath."""
         image, whole = self.image, self.now.progress.whole
         m.submodules.checksum = checksum = self._contents.crc.create()
         m.d.comb += [
@@ -155,10 +173,15 @@ class Loader(wiring.Component):
             self.passed.eq(checksum.crc == 0),
             self.spoilt.eq(flagged(m, image.at_end & whole, "swept") & ~self.passed),
         ]
+        identity = Signal(DATA_BITS, name="identity", reset_less=True)
+        with m.If(image.at_checksum):
+            m.d.sync += identity.eq(checksum.crc)
+        return identity
 
     def _follow_the_load(
         self, m: Module, written: Value, part_written: Value, is_last_part: Value
-    ) -> None:
+    ) -> Any:
+        """Returns the loader's own registers."""
         image, now, own = self.image, self.now.progress, Signal(_PROGRESS, name="progress")
         m.d.comb += self.own.progress.eq(own)
         m.d.sync += [own.eq(now), own.judging.eq(0)]
@@ -179,6 +202,7 @@ class Loader(wiring.Component):
             m.d.sync += own.intact.eq(self.rows.moving)
         with m.Elif(~now.idle):
             m.d.sync += own.copying.eq(image.at_start)
+        return own
 
 
 def _register_at(address: Value) -> Value:

@@ -5,7 +5,7 @@ from amaranth.lib import data
 from rbfhil.hdl.registers import Register
 
 MAGIC = int.from_bytes(b"RBFL", "little")
-#: Raise it with any change to this map, or to the meaning or the order of the words.
+#: Raise it with any change to this map or its words that an earlier host could not bear.
 VERSION = 1
 REGISTER_BYTES = 4
 #: The window on the network's words starts here, counted in registers.
@@ -15,7 +15,7 @@ _FEWEST_ADDRESS_BITS = 12
 
 
 class PortRegister(Register):
-    """The host writes `commit`, and reads the others."""
+    """The host writes `commit` and `self_test`, reads the others, and does both to `scales`."""
 
     magic = "The bytes `RBFL`."
     version = "The version of this map."
@@ -29,7 +29,14 @@ class PortRegister(Register):
     status = "The state of the load, and of the protection."
     corrections = "The output `corrections`, or 0 in a core without it."
     commit = "Write the network's checksum here, after its words."
+    identity = "The checksum of the network that runs, or 0 while the core is not `whole`."
+    self_test = "Write 1 + n to invert a stored bit in channel n of a protected core, and 0 to end."
+    scales = "This and the next: a hash of the network's scales, which is loaded with its words.", 2
 
+
+#: The image keeps `scales` just before the words, so the two make one window.
+FIRST_STORED = PortRegister.scales.value
+HASH_WORDS = FIRST_WORD - FIRST_STORED
 
 #: A network suits a core if they agree on all of these.
 SHAPE = (
@@ -47,6 +54,7 @@ _STATUS_FIELDS = {
     "occupied": (1, "A row, a part of one or an answer is still inside the core."),
     "alarm": (1, "The output `alarm`, or 0 in a core without it."),
     "failed": (3, "The output `failed`, or 0 in a core without it."),
+    "identified": (1, "Always 1. A core with a 0 here lacks the registers from `identity` on."),
 }
 STATUS = data.StructLayout({name: bits for name, (bits, _) in _STATUS_FIELDS.items()})
 STATUS_MEANINGS = {name: meaning for name, (_, meaning) in _STATUS_FIELDS.items()}

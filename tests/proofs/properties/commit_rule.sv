@@ -42,8 +42,8 @@ module commit_rule (input clk);
 
   // In the cycle in which the core takes a write, `bresp` already tells how it went.
   wire wrote = in.awvalid && out.awready && out.bresp == 0;
-  wire wrote_a_word = wrote && in.awaddr[11:2] >= `FIRST_WORD;
-  wire commits = wrote && in.awaddr[11:2] == `COMMIT;
+  wire wrote_a_word = wrote && in.awaddr[11:2] >= `SCALES;
+  wire commits = wrote && (in.awaddr[11:2] == `COMMIT || in.awaddr[11:2] == `SELF_TEST);
 
   localparam COMMITTED = 0, SUMMING = 1, WHOLE = 2, WRITTEN = 3;
   reg [1:0] image = COMMITTED;

@@ -12,7 +12,13 @@ module neighbour (input clk, input outputs_t out, output inputs_t in);
     clk, in.aresetn, wish.s_tvalid, {wish.s_tdata, wish.s_tlast},
     out.s_tready, in.s_tvalid, {in.s_tdata, in.s_tlast}
   );
-  sender #(12) aw (clk, in.aresetn, wish.awvalid, awaddr, out.awready, in.awvalid, in.awaddr);
+  wire [11:0] offered;
+  sender #(12) aw (clk, in.aresetn, wish.awvalid, awaddr, out.awready, in.awvalid, offered);
+`ifdef NO_SELF_TEST
+  assign in.awaddr = offered[11:2] == `SELF_TEST ? 0 : offered;
+`else
+  assign in.awaddr = offered;
+`endif
   sender #(12) ar (clk, in.aresetn, wish.arvalid, wish.araddr, out.arready, in.arvalid, in.araddr);
   sender #(36) w (
     clk, in.aresetn, wish.wvalid, {wish.wdata, wstrb},

@@ -18,6 +18,10 @@ module twins (input clk, output inputs_t in, output outputs_t due, output output
     // These registers repeat `failed` and `corrections`, which must differ.
     if (wish.araddr[11:2] == `STATUS || wish.araddr[11:2] == `CORRECTIONS) in.araddr = 0;
 `endif
+`ifdef LOADABLE
+    // A self-test would be a second fault.
+    if (wish.awaddr[11:2] == `SELF_TEST) in.awaddr = 0;
+`endif
   end
 
   core sound (.clk, .in, .out(due));

@@ -1,0 +1,1 @@
+"""The thin design around an exported core, through which a host runs it."""
