@@ -6,6 +6,7 @@ import click
 
 from rbfhil.cli import main
 from rbfhil.hdl import registers
+from rbfhil.hdl.bench.harness import registers as harness
 from rbfhil.model.faults.kinds import KINDS
 
 NOTE = "<!-- Written by docs/generate.py. -->"
@@ -51,6 +52,19 @@ def commands_page():
     return "\n\n".join(parts) + "\n"
 
 
+def regions(banks, heading):
+    rows = [(f"`{r.name}`", f"{r.address:#08x}", r.access, r.meaning) for r in banks]
+    yield table(("region", "address", "access", "holds"), rows)
+    for bank in banks:
+        if bank.registers:
+            rows = [(str(r.value), f"`{r.name}`", r.meaning) for r in bank.registers]
+            yield from (f"{heading} {bank.name}", table(("offset", "register", "meaning"), rows))
+
+
+def bits(meanings):
+    return [(str(n), f"`{name}`", text) for n, (name, text) in enumerate(meanings.items())]
+
+
 def registers_page():
     parts = [
         "# Registers",
@@ -58,19 +72,15 @@ def registers_page():
         f"The campaign core's map, protocol {registers.PROTOCOL_VERSION}.\n"
         "Addresses count 32-bit words, and signed words are in two's complement.\n"
         "The [link](link.md) carries reads and writes to a board, and `hdl/host/driver.py`\n"
-        "shows their order. An [exported core](export.md) has only the fault registers.",
-        table(
-            ("region", "address", "access", "holds"),
-            [(f"`{r.name}`", f"{r.address:#08x}", r.access, r.meaning) for r in registers.MAP],
-        ),
-    ]
-    for bank in registers.MAP:
-        if bank.registers:
-            rows = [(str(r.value), f"`{r.name}`", r.meaning) for r in bank.registers]
-            parts += [f"## {bank.name}", table(("offset", "register", "meaning"), rows)]
-    parts += [
+        "shows their order. An exported core's data sheet has its own registers.",
+        *regions(registers.MAP, "##"),
         "## Campaigns",
         table(("`kind`", "campaign"), [(str(k.code), f"`{k.name}`") for k in KINDS.values()]),
+        "## The harness",
+        f"The map of a core's [harness](harness.md), protocol {harness.PROTOCOL_VERSION}.",
+        *regions(harness.MAP, "###"),
+        table(("bit of `job`", "name", "meaning"), bits(harness.JOBS)),
+        table(("bit of `seen`", "name", "the core"), bits(harness.SIGHTS)),
     ]
     return "\n\n".join(parts) + "\n"
 
