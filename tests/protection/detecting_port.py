@@ -3,6 +3,8 @@
 from loading.host import FIRST_WORD, Export
 from protection.bench import CHANNELS, FIRST, Bench, flags, scenario
 
+from rbfhil.hdl.ip.loading.register_map import HASH_WORDS
+
 SECOND = Export("second")
 
 
@@ -11,7 +13,7 @@ async def a_reply_on_which_the_ports_differ_raises_an_alarm_that_outlasts_a_load
     bench = await Bench.running(dut)
     for channel in CHANNELS:
         await bench.load(FIRST)
-        await bench.upset(bench.channel(channel).copier.image[0], 1)
+        await bench.upset(bench.channel(channel).copier.image[HASH_WORDS], 1)
         assert not await bench.status("alarm")
         assert await bench.read(FIRST_WORD) == [FIRST.words[0] ^ (channel == 0)]
         assert await bench.status("alarm")
