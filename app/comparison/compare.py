@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,25 @@ _LONG_SHARE, _DIRECTED_SHARE = 0.15, 0.5
 _LONGEST_BLOCK = 2**24
 
 
+class Compared:
+    """What follows from the `checks` that ran on a `backend`, each with any `mismatch`."""
+
+    backend: str
+    checks: tuple[Any, ...]
+
+    @property
+    def ran_on(self) -> str:
+        """`backend` in plain words, which tell a simulation from a physical board."""
+        return BACKENDS[self.backend].ran_on
+
+    @property
+    def equal(self) -> bool:
+        """Whether every check that ran gave the model's bits."""
+        return all(check.mismatch is None for check in self.checks)
+
+
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Compared):
     """What `compare` found. The verdict is `equal`.
 
     Attributes:
@@ -48,16 +66,6 @@ class Comparison:
     checks: tuple[Check, ...]
     baseline_mse: float
     not_run: tuple[str, ...] = ()
-
-    @property
-    def ran_on(self) -> str:
-        """`backend` in plain words, which tell a simulation from a physical board."""
-        return BACKENDS[self.backend].ran_on
-
-    @property
-    def equal(self) -> bool:
-        """Whether every check that ran gave the model's bits."""
-        return all(check.mismatch is None for check in self.checks)
 
     @property
     def campaigns(self) -> list[Check]:

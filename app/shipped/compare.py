@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfhil.comparison.compare import DEFAULT_SECONDS
+from rbfhil.comparison.compare import DEFAULT_SECONDS, Compared
 from rbfhil.export.core import Core
 from rbfhil.hdl.host.harness import CoreFaultError
 from rbfhil.hdl.host.load_port import LoadPort
@@ -16,7 +16,7 @@ from rbfhil.hdl.ip.loading.register_map import PortRegister
 from rbfhil.model.support.arguments import whole_number
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.types import Progress, no_progress
-from rbfhil.running.backends import BACKENDS, On
+from rbfhil.running.backends import On
 from rbfhil.shipped.checks import PortChecks, StreamChecks
 from rbfhil.shipped.device import harnessed
 
@@ -32,7 +32,7 @@ class CoreCheck:
 
 
 @dataclass(frozen=True)
-class CoreComparison:
+class CoreComparison(Compared):
     """What `compare_core` found. The verdict is `equal`.
 
     Attributes:
@@ -49,16 +49,6 @@ class CoreComparison:
     rows: int
     latency_cycles: int | None
     cycles_per_row: float | None
-
-    @property
-    def ran_on(self) -> str:
-        """`backend` in plain words, which tell a simulation from a physical board."""
-        return BACKENDS[self.backend].ran_on
-
-    @property
-    def equal(self) -> bool:
-        """Whether every check passed."""
-        return all(check.mismatch is None for check in self.checks)
 
 
 def compare_core(
