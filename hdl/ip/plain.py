@@ -17,7 +17,7 @@ from rbfhil.hdl.ip.spec import OUTPUT_FIELD_BITS, CoreSpec, powered_up
 from rbfhil.hdl.ip.watchdog import Traffic
 from rbfhil.hdl.ip.winner import winner
 from rbfhil.hdl.layouts import shape_layout
-from rbfhil.hdl.lib.memory import unless_reset
+from rbfhil.hdl.lib.memory import spare_the_constants, unless_reset
 from rbfhil.model.faults.protection import UNPROTECTED
 
 
@@ -40,6 +40,15 @@ class Workings(NamedTuple):
     #: The beat that the datapath asked for a cycle ago has gone bad.
     misread: Value
     traffic: Traffic
+
+
+class _ChannelsFifo(SyncFIFO):
+    """For words so narrow that one fault could spoil them alike in two channels."""
+
+    def elaborate(self, platform: object) -> Module:
+        m = super().elaborate(platform)
+        spare_the_constants(m.submodules.storage)
+        return m
 
 
 class PlainCore(wiring.Component):
@@ -70,7 +79,8 @@ class PlainCore(wiring.Component):
 
         loader = self._load(m, datapath, store, awake) if design.loadable else None
         m.submodules.buffer = buffer = RowBuffer(design, heard, loader)
-        m.submodules.tags = tags = SyncFIFO(width=len(Cat(buffer.tag)), depth=design.rows_in_flight)
+        fifo = _ChannelsFifo if design.protection.channels > 1 else SyncFIFO
+        m.submodules.tags = tags = fifo(width=len(Cat(buffer.tag)), depth=design.rows_in_flight)
         wiring.connect(m, buffer.feed, datapath.feed)
         m.d.comb += [
             buffer.reading.eq(datapath.reading),

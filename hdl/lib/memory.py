@@ -54,8 +54,11 @@ def keep_out_of_logic(memory: Memory) -> None:
 
 
 def spare_the_constants(memory: Memory) -> None:
-    """Ask for flip-flops where a LUT RAM would tie spare address pins to a shared net."""
-    if memory.depth < _LUT_RAM_WORDS:
+    """Ask for flip-flops where a LUT RAM would tie spare address pins to a constant.
+
+    One net brings that constant to all channels, so a fault on it would spoil their words alike.
+    """
+    if 2 * memory.depth <= _LUT_RAM_WORDS:
         memory.attrs["ram_style"] = "registers"
 
 

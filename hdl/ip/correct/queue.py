@@ -24,7 +24,7 @@ class Queue:
         places, words = design.row_places, 1 << (design.geometry.outputs - 1).bit_length()
         self._words = block_memory(m, "queue", len(pins.transfer.as_value()) + 1, places * words)
         self._tags = block_memory(m, "tags", design.tag_layout.size + 1, places)
-        # Tags are so alike that a fault in the constants would spoil two channels' in the same way.
+        spare_the_constants(self._words)
         spare_the_constants(self._tags)
 
     def take_tag(self, step: Value, tag: Any) -> None:
