@@ -14,6 +14,8 @@ from .data import ReadOptions as ReadOptions
 from .data import read_inputs as read_inputs
 from .data import read_samples as read_samples
 from .data import read_training_data as read_training_data
+from .designer.design import design as design
+from .designer.result import Design as Design
 from .estimators import RBFClassifier as RBFClassifier
 from .estimators import RBFRegressor as RBFRegressor
 from .export.core import Core as Core

@@ -1,15 +1,14 @@
 """A board, or only its FPGA, as a TOML file describes it."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, model_validator
+from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath
-from rbfhil.model.support.schema import Schema, validate
+from rbfhil.model.support.schema import Handwritten, read_toml, validate
 
 DEFAULT_BAUD = 1_000_000
 #: Any slower, and the host would give up on a long frame before it had crossed the line.
@@ -19,12 +18,7 @@ SLOWEST_BAUD = 57_600
 Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_/-]*$")]
 
 
-class _Table(Schema):
-    # A misspelt key must not fall back on a default.
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-
-class Clock(_Table):
+class Clock(Handwritten):
     oscillator_mhz: PositiveFloat
     #: What a build tries first.
     target_mhz: PositiveFloat
@@ -38,7 +32,7 @@ class Clock(_Table):
         return self
 
 
-class Pins(_Table):
+class Pins(Handwritten):
     """The package pin of each of the design's ports. `rx` and `tx` are as the FPGA sees them."""
 
     clock: Word
@@ -75,7 +69,7 @@ class Pins(_Table):
         return self
 
 
-class Resources(_Table):
+class Resources(Handwritten):
     """Logic cells of one look-up table each, multipliers and block RAMs."""
 
     cells: int
@@ -83,7 +77,7 @@ class Resources(_Table):
     rams: int
 
 
-class Programmer(_Table):
+class Programmer(Handwritten):
     """The names that openFPGALoader knows the board, or else its cable, by."""
 
     board: Word | None = None
@@ -97,7 +91,7 @@ class Programmer(_Table):
         return self
 
 
-class Part(_Table):
+class Part(Handwritten):
     """An FPGA. That is enough to tell whether a core fits, and how fast it runs."""
 
     title: str
@@ -167,10 +161,7 @@ def _path_of(name_or_path: StrPath) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        contents = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{path} is not a usable board file: it is not TOML ({error}).") from None
+    contents = read_toml(path, "board file")
     if "extends" not in contents:
         return contents
     base_path = built_in_boards().get(str(contents.pop("extends")))

@@ -9,6 +9,7 @@ from shutil import copyfile
 from rbfhil.boards.board import Board, Resources
 from rbfhil.boards.clock import fastest_pll
 from rbfhil.boards.families.family import TOP, OpenFlow, Pll, family_of
+from rbfhil.boards.fitting.core import MisfitError
 from rbfhil.boards.fitting.room import shortages
 from rbfhil.boards.flow import ROUTING_LOG, Flow, check_multipliers
 from rbfhil.boards.payload import Payload, harness_for, instrument_for
@@ -29,6 +30,14 @@ logger = logging.getLogger(__name__)
 _CLOCKS_TRIED = 3
 #: Another clock means another placement, which may come out a little slower.
 _RETRY_MARGIN = 0.96
+
+
+class TimingError(ToolError):
+    """A design reaches only `fmax_mhz`."""
+
+    def __init__(self, message: str, fmax_mhz: float = 0.0) -> None:
+        super().__init__(message)
+        self.fmax_mhz = fmax_mhz
 
 
 def build(
@@ -116,9 +125,10 @@ def _meet_timing(
         if lacking := shortages(used, board.resources):
             lanes = f"{argument('lanes')} or fewer " if load.geometry.lanes > 1 else ""
             remedy = "Export the core with" if load.digest else "Try"
-            raise InputError(
+            raise MisfitError(
                 f"After synthesis the design does not fit the {board.title}: it needs {lacking}. "
-                f"{remedy} fewer {lanes}{argument('bits')}."
+                f"{remedy} fewer {lanes}{argument('bits')}.",
+                lacking,
             )
         check_multipliers(used, load.multipliers, load.geometry.bits)
         routed, fmax_mhz = flow.place_and_route()
@@ -126,8 +136,7 @@ def _meet_timing(
             return routed, pll, fmax_mhz, used
         miss = f"Timing is not met: the design reaches {fmax_mhz:.1f} MHz, not {pll.mhz:.4g} MHz."
         if not (tries := tries - 1):
-            raise ToolError(
-                f"{miss} Try a lower {argument('clock_mhz')}; see {routed / ROUTING_LOG}."
-            )
+            remedy = f"Try a lower {argument('clock_mhz')}; see {routed / ROUTING_LOG}."
+            raise TimingError(f"{miss} {remedy}", fmax_mhz)
         logger.info("%s Trying a slower clock.", miss)
         pll = fastest_pll(board, _RETRY_MARGIN * fmax_mhz)

@@ -31,6 +31,12 @@ def fastest_pll(board: Board, at_most_mhz: float) -> Pll:
     return max(usable, key=lambda pll: (round(pll.mhz, 6), -abs(pll.vco_mhz - family.best_vco_mhz)))
 
 
+def slowest_clock(board: Board, at_least_mhz: float) -> float | None:
+    """In MHz, of those that `fastest_pll` can give."""
+    clocks = (pll.mhz for pll in family_of(board).plls(board) if _suits_uart(board, pll.mhz))
+    return min((mhz for mhz in clocks if at_least_mhz <= mhz <= board.clock.max_mhz), default=None)
+
+
 def _suits_uart(board: Board, mhz: float) -> bool:
     cycles = cycles_per_bit(board, mhz)
     return (

@@ -13,6 +13,7 @@ from rbfhil.assessment.shares import total
 from rbfhil.assessment.units import FIT_HOURS
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import Brief, Table, ranged, rough
 from rbfhil.sim.gates.pairs import sort_name
 from rbfhil.sim.gates.sites import CONFIGURATION, MEDIA, UPSET_CLASSES
 
@@ -20,8 +21,8 @@ SORTS = ("silent", "announced")
 _ANYTHING = Estimate.between(0.0, 0.0, 1.0)
 
 
-@dataclass(frozen=True)
-class FailureRate:
+@dataclass(frozen=True, repr=False)
+class FailureRate(Brief):
     """Each dictionary of figures is keyed by "silent" and "announced"."""
 
     environment: Environment
@@ -46,6 +47,10 @@ class FailureRate:
         """The mean time to a failure, which is infinite where none was seen."""
         rates = self.failures_per_hour.items()
         return {sort: rate.mapped(lambda each: 1 / each if each else inf) for sort, rate in rates}
+
+    def summary(self) -> tuple[str, Table]:
+        rows = [(sort, rough(fit.value), ranged(fit)) for sort, fit in self.fit.items()]
+        return "From a simulated netlist.", Table(("failures", "FIT", "could be"), rows)
 
     def to_dict(self) -> dict[str, Any]:
         figures = self.environment.to_dict()

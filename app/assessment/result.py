@@ -20,12 +20,13 @@ from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.estimate import Estimate
+from rbfhil.model.support.notation import Brief, Table, ranged
 from rbfhil.sim.gates.circuit import Resources
 from rbfhil.sim.gates.sites import CONFIGURATION, MEDIA
 
 
-@dataclass(frozen=True, eq=False)
-class Assessment:
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment(Brief):
     """What faults do to a whole core, from a simulation of its netlist.
 
     Args:
@@ -153,6 +154,17 @@ class Assessment:
             self.protection.announces,
             tuple(medium for medium, count in rams.items() if count) or ("memory",),
         ).failure_rate()
+
+    def summary(self) -> tuple[str, Table]:
+        rows = [
+            (kind, each.sites, each.injected, ranged(each.cross_section))
+            for kind, each in self.classes.items()
+        ]
+        where = self.core.fit.part.title if self.core.fit else f"{self.family} family"
+        sentence = (
+            f"{self.core.module} for the {where}, on {self.rows:,} of {self.all_rows:,} rows."
+        )
+        return sentence, Table(("class", "sites", "injected", "sites that fail it silently"), rows)
 
     def _of_the_routed_core(self) -> dict[str, Any]:
         if self.die is None:

@@ -17,25 +17,14 @@ import click
 from rbfhil.model.support.arguments import option_wording
 from rbfhil.model.support.errors import RbfhilError
 
-#: In the order of `--help`. Each is the `command` of the module of that name.
-COMMANDS = (
-    "paper",
-    "train",
-    "harden",
-    "sweep",
-    "predict",
-    "campaign",
-    "compare",
-    "replay",
-    "repair",
-    "report",
-    "export",
-    "assess",
-    "build",
-    "flash",
-    "virtual-board",
-    "doctor",
-)
+#: As `--help` lists them. Each is the `command` of the module of that name.
+_SECTIONS = {
+    "Start here": ("design", "paper", "doctor"),
+    "On a board": ("flash", "virtual-board", "compare", "predict"),
+    "The steps of design, one by one": ("train", "export", "assess", "build", "report"),
+    "Lasting faults in the network": ("campaign", "harden", "sweep", "replay", "repair"),
+}
+COMMANDS = tuple(name for names in _SECTIONS.values() for name in names)
 
 
 class _Refusal(click.ClickException):
@@ -70,6 +59,15 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in _SECTIONS.items():
+            commands = {name.ljust(width): self.get_command(ctx, name) for name in names}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n, c.get_short_help_str(80)) for n, c in commands.items() if c]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         option_wording.append(_as_option)
         ctx.call_on_close(option_wording.pop)
@@ -99,7 +97,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="rbfhil")
 def main() -> None:
-    """Train and harden RBF networks, and run fault campaigns on the model, RTL and FPGAs."""
+    """From a table of data to a fault-tolerant FPGA core, with the evidence for it."""
     from rbfhil.cli.output import show_log
 
     show_log()

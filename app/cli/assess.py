@@ -39,9 +39,10 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 @loadable_option
 @checked_ports_option
 @campaign_options.upset_options
-@requirement_options(whole_core=True)
+@requirement_options(campaigns=False, whole_core=True)
 @click.option(
-    "--faults",
+    "--class",
+    "faults",
     metavar="CLASS",
     multiple=True,
     help="Only flip-flop, memory, lut, stuck-at, routing or mode. Repeat it for several.  "
@@ -58,11 +59,13 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
 @campaign_options.format_options
 @click.option("--inputs-per-cycle", default=1, help="Input words in one transfer.")
 @click.option(
-    "-o", "--csv", type=options.NEW_FILE, help="Write a line for each fault to this file."
+    "-o",
+    "--output",
+    "save",
+    type=options.NEW_FILE,
+    help="Save the assessment as JSON, to judge it again without DATA.",
 )
-@click.option(
-    "--save", type=options.NEW_FILE, help="Save the assessment, to judge it again without DATA."
-)
+@click.option("--csv", type=options.NEW_FILE, help="Write a line for each fault to this file.")
 @click.option(
     "--checkpoint",
     type=options.NEW_FILE,
@@ -93,9 +96,9 @@ def command(
     """Inject faults into the whole core, and give its failure rate.
 
     The rows of DATA stream through a simulation of the netlist of CORE, a folder from `export`, or
-    of the core that `export` would write for NET. Without DATA, a file from --save takes their
+    of the core that `export` would write for NET. Without DATA, a file from -o takes their
     place. With --csv or --checkpoint, the same command resumes an assessment that was stopped.
-    With --max-critical, --max-error or --max-fit, it exits 1 unless that requirement is met.
+    With a limit, such as --max-fit, it exits 1 unless that requirement is met.
     """
     from rbfhil.assessment.environment import check_environment
     from rbfhil.assessment.failure_rate import check_classes
@@ -141,7 +144,7 @@ def _checkpoint(given: Path | None, csv: Path | None) -> Path | None:
 
 
 def _saved(path: Path, settled: list[str]) -> rbfhil.Assessment:
-    missing = "Missing argument 'DATA'. Only a file from --save goes without it"
+    missing = "Missing argument 'DATA'. Only a file from -o goes without it"
     if path.is_dir():
         raise click.UsageError(f"{missing}.")
     try:
@@ -172,9 +175,7 @@ def _run(
     from rbfhil.requirements.cores import check_core
 
     if (replay is None) != (waves is None) or (replay and (csv or checkpoint or save)):
-        raise InputError(
-            "--replay and --waves go together, and without --csv, --checkpoint or --save."
-        )
+        raise InputError("--replay and --waves go together, and without --csv, --checkpoint or -o.")
     names = "board", "loadable", "checked_ports", "inputs_per_cycle"
     of_the_core = {name: settings.pop(name) for name in names}
     size = {name: settings.pop(name) for name in ("rows", "seconds")}
@@ -186,6 +187,8 @@ def _run(
     read = *campaign_options.files_of(source_path, core), data_path, of_the_core["board"]
     refuse_overwriting(written, read)
     if save is not None:
+        if save.suffix.lower() == ".csv":
+            raise InputError(f"-o writes JSON. For a line for each fault, give --csv {save}.")
         check_writable(save)
     campaign = campaign_options.load_campaign(
         core or source_path, data_path, reading, "none", **settings

@@ -38,7 +38,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
     help="Run until the MSE's 95% interval is this tight, such as 1%; at rare rates, the added "
     "MSE's. --trials is then a limit.",
 )
-@requirement_options(whole_core=False)
+@requirement_options(campaigns=True, whole_core=False)
 @options.rate_options
 @campaign_options.trial_options
 @campaign_options.format_options

@@ -51,7 +51,10 @@ def print_text(text: str) -> None:
 
 
 def print_table(
-    header: Sequence[str] | None, rows: Iterable[Sequence[object]], title: str | None = None
+    header: Sequence[str] | None,
+    rows: Iterable[Sequence[object]],
+    title: str | None = None,
+    are_figures: bool = True,
 ) -> None:
     """Print aligned columns below an optional header. The first two are a `Table`."""
     from rich import box
@@ -61,7 +64,9 @@ def print_table(
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=bool(header))
     for number, name in enumerate(header or ()):
-        table.add_column(Text(name), justify="right" if number else "left", overflow="fold")
+        table.add_column(
+            Text(name), justify="right" if number and are_figures else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(Text(cell(value)) for value in row))  # Text: names are never markup
     if title:

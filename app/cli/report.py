@@ -8,6 +8,7 @@ from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, progress_bar
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
+from rbfhil.model.faults.kinds import KINDS, Pattern
 from rbfhil.model.support.files import refuse_overwriting
 from rbfhil.running.backends import BACKENDS, On
 
@@ -16,13 +17,21 @@ from rbfhil.running.backends import BACKENDS, On
 @campaign_options.source_argument
 @options.data_argument
 @click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The page to write.")
-@requirement_options(whole_core=True)
+@requirement_options(campaigns=True, whole_core=True)
 @click.option(
     "--faults",
     metavar="KIND",
+    type=click.Choice([name for name, kind in KINDS.items() if kind.pattern is not Pattern.GIVEN]),
     multiple=True,
-    help="A campaign, or a class of `assess`, that --max-critical and --max-error must hold for. "
-    "Repeat it for several.  [default: single-weight, single-neuron and single-bit]",
+    help="A campaign that the limits must hold for. Repeat it for several.  "
+    "[default: single-weight, single-neuron and single-bit]",
+)
+@click.option(
+    "--class",
+    "classes",
+    metavar="CLASS",
+    multiple=True,
+    help="The same for a class of `assess`.  [default: none; with --max-failing, all in its cells]",
 )
 @click.option(
     "--before",
@@ -61,6 +70,7 @@ def command(
     rows: int | None,
     assess: bool,
     family: str | None,
+    classes: tuple[str, ...],
     reading: ReadOptions,
     as_json: bool,
     **settings: Any,
@@ -72,6 +82,7 @@ def command(
     The campaigns run on the bit-exact model, and a part of each also runs on --on.
     """
     from rbfhil.assessment.duty import AUTOMATIC
+    from rbfhil.assessment.plan import checked_classes
     from rbfhil.boards.summary import SUMMARY_FILE
 
     # The board names the core's part. It is the back end's too, if that simulates a netlist.
@@ -93,6 +104,7 @@ def command(
     campaign_options.refuse_idle_clock(settings["upset_rate"])
     names = "faults", "injections", "upset_rate", "scrub", "reload", "clock_mhz"
     given = {name: settings.pop(name) for name in names}
+    given["faults"] += tuple(checked_classes(classes))
     campaign = campaign_options.load_campaign(core or source_path, data_path, reading, **settings)
     with progress_bar("Gathering evidence") as progress:
         evidence = rbfhil.write_report(

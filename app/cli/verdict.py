@@ -13,7 +13,12 @@ _LIMITS = {
     "max_critical": click.option(
         "--max-critical",
         metavar="P%",
-        help="Require that no more than this share is critical, such as 0.1%.",
+        help="Require that no more than this share of a campaign's answers is critical.",
+    ),
+    "max_failing": click.option(
+        "--max-failing",
+        metavar="P%",
+        help="Require that no more than this share of each class's faults fails the core silently.",
     ),
     "max_flagged": click.option(
         "--max-flagged",
@@ -36,12 +41,17 @@ _LIMITS = {
         type=float,
         help="Require that the whole core fails silently no more often than this, at --upset-rate.",
     ),
+    "max_alarm_fit": click.option(
+        "--max-alarm-fit", metavar="FIT", type=float, help="The same for announced failures."
+    ),
 }
+_OF_CAMPAIGNS, _OF_THE_CORE = {"max_critical"}, {"max_failing", "max_fit", "max_alarm_fit"}
 
 
-def requirement_options(whole_core: bool) -> Decorator:
+def requirement_options(campaigns: bool, whole_core: bool) -> Decorator:
     """Hand the limits to a command as one argument `requirement`, which is None without any."""
-    names = [name for name in _LIMITS if whole_core or name != "max_fit"]
+    idle = (set() if campaigns else _OF_CAMPAIGNS) | (set() if whole_core else _OF_THE_CORE)
+    names = [name for name in _LIMITS if name not in idle]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -59,15 +69,14 @@ def verdict_entry(verdict: rbfhil.Verdict | None) -> dict[str, Any]:
     return {} if verdict is None else {"verdict": verdict.to_dict()}
 
 
-def _print(verdict: rbfhil.Verdict) -> None:
-    from rbfhil.requirements import wording
-
+def print_verdict(verdict: rbfhil.Verdict) -> None:
+    answer, findings = verdict.summary()
     click.echo()
-    print_table(*wording.finding_table(verdict))
+    print_table(*findings)
     click.echo()
     for note in verdict.notes:
         print_text(note)
-    print_text(" ".join([wording.answer_in_words(verdict), *verdict.covers]))
+    print_text(" ".join([answer, *verdict.covers]))
 
 
 def end_with(verdict: rbfhil.Verdict | None, as_json: bool) -> None:
@@ -75,5 +84,5 @@ def end_with(verdict: rbfhil.Verdict | None, as_json: bool) -> None:
     if verdict is None:
         return
     if not as_json:
-        _print(verdict)
+        print_verdict(verdict)
     raise SystemExit(0 if verdict else 1)

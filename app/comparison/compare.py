@@ -21,6 +21,7 @@ from rbfhil.model.campaign.tally import trial_blocks
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.notation import Brief, Table, counted
 from rbfhil.model.support.types import Ints, Progress, no_progress
 from rbfhil.running.backends import BACKENDS, On
 from rbfhil.running.runner import Runner
@@ -33,7 +34,7 @@ _LONG_SHARE, _DIRECTED_SHARE = 0.15, 0.5
 _LONGEST_BLOCK = 2**24
 
 
-class Compared:
+class Compared(Brief):
     """What follows from the `checks` that ran on a `backend`, each with any `mismatch`."""
 
     backend: str
@@ -49,8 +50,16 @@ class Compared:
         """Whether every check that ran gave the model's bits."""
         return all(check.mismatch is None for check in self.checks)
 
+    def summary(self) -> tuple[str, Table]:
+        rows = [(check.label, check.mismatch) for check in self.checks if check.mismatch]
+        answer = "equals" if self.equal else "differs from"
+        return (
+            f"The model {answer} {self.ran_on}, in {counted(len(self.checks), 'check')}.",
+            Table(("check", "first mismatch"), rows),
+        )
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Comparison(Compared):
     """What `compare` found. The verdict is `equal`.
 

@@ -22,6 +22,7 @@ from rbfhil.model.faults.protection import UNPROTECTED
 from rbfhil.model.network import Network
 from rbfhil.model.support.arguments import argument, whole_number
 from rbfhil.model.support.errors import InputError
+from rbfhil.model.support.notation import Brief, Table
 from rbfhil.model.support.types import Floats, Progress
 from rbfhil.report.repair import repairs
 from rbfhil.report.residuals import Residuals
@@ -66,9 +67,9 @@ class Design:
     """One network, before or after hardening."""
 
     label: str
-    #: For each of `CAMPAIGNS`.
+    #: For each of `CAMPAIGNS` that the report takes. Without `universal`, the rest are empty.
     results: dict[str, Result]
-    band: Band
+    band: Band | None
     #: Each output's exact MSE under universal faults, for each of `RATE_FACTORS` with valid rates.
     by_rate_factor: dict[float, Floats]
     #: For each of `BIT_ERROR_RATES`.
@@ -79,8 +80,8 @@ class Design:
         return self.results["none"].campaign.network
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evidence(Brief):
     #: With the rows and trials that the report's figures rest on.
     campaign: Campaign
     all_rows: int
@@ -98,11 +99,16 @@ class Evidence:
     #: Of the whole core of the network reported on, unless that was left out.
     assessment: Assessment | None
     #: Campaigns that repair the network reported on, without protection.
-    repairs: tuple[Result, ...]
+    repairs: tuple[Result, ...] | None
     #: For each of `designs`, unless they are classifiers.
     residuals: tuple[Residuals, ...]
     #: On the requirement, if there was one.
     verdict: Verdict | None = None
+
+    def summary(self) -> tuple[str, Table]:
+        checked, _ = self.comparison.summary()
+        answer, findings = ("", Table(None, [])) if self.verdict is None else self.verdict.summary()
+        return f"{answer} {checked}".strip(), findings
 
 
 def gather(
@@ -113,8 +119,10 @@ def gather(
     rows: int | None,
     core: WholeCore,
     needs_core: bool,
+    with_wear: bool,
     progress: Progress,
 ) -> Evidence:
+    """Without `with_wear`, nothing drifts, and only rows that were given for it repair."""
     rows = None if rows is None else whole_number("rows", rows, 1)
     trials = campaign.trials if campaign.kind.is_random else None
     repair_rows = campaign.repair
@@ -129,7 +137,8 @@ def gather(
             "This report leaves the whole core out, so it can give no failure rate or verdict "
             "for it. `rbfhil assess` does that for a core of any size."
         )
-    steps, done = 1 + len(networks) * (len(CAMPAIGNS) + len(BIT_ERROR_RATES)), count(1)
+    kinds = [name for name in CAMPAIGNS if with_wear or not KINDS[name].drifts]
+    steps, done = 1 + len(networks) * (len(kinds) + with_wear * len(BIT_ERROR_RATES)), count(1)
 
     # The model's campaigns run while a simulator is being compiled, and the core synthesised.
     with ThreadPoolExecutor(2) as aside, Runner(On(jobs=on.jobs)) as model:
@@ -144,13 +153,15 @@ def gather(
             progress(next(done), steps)
 
         designs = tuple(
-            _design(label, _judged_alike(sized, network), model, advance)
+            _design(label, _judged_alike(sized, network), kinds, model, advance)
             for label, network in networks.items()
         )
         plain, single_bit = UNPROTECTED.name, designs[-1].results["single-bit"]
         flips = replace(single_bit.campaign, protect=plain)
         sensitivity = _sensitivity(flips, single_bit.fault_free_mse, model)
-        repaired = repairs(replace(sized, protect=plain), repair_rows, model.on)
+        repaired = None
+        if with_wear or repair_rows is not None:
+            repaired = repairs(replace(sized, protect=plain), repair_rows, model.on)
         residuals = tuple(
             Residuals.of(label, replace(campaign, network=network, protect=plain), model)
             for label, network in networks.items()
@@ -243,7 +254,9 @@ def _judged_alike(campaign: Campaign, network: Network) -> Campaign:
     return replace(other, tolerance=campaign.tolerances.tolist())
 
 
-def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[], None]) -> Design:
+def _design(
+    label: str, universal: Campaign, kinds: list[str], model: Runner, advance: Callable[[], None]
+) -> Design:
     def result(**changes: object) -> Result:
         campaign = replace(universal.without_faults(), **changes)  # type: ignore[arg-type]
         if campaign.kind.is_random and campaign.trials is None:
@@ -252,7 +265,9 @@ def _design(label: str, universal: Campaign, model: Runner, advance: Callable[[]
         advance()
         return found
 
-    results = {name: result(faults=name) for name in CAMPAIGNS}
+    results = {name: result(faults=name) for name in kinds}
+    if universal.faults not in kinds:
+        return Design(label, results, None, {}, [])
     trials = min(len(universal.trial_range), _affordable_trials(model, universal, _POINT_SECONDS))
     on_curve = partial(result, faults="bit-errors", trials=trials)
     curve = [on_curve(rates=replace(universal.rates, ber=ber)) for ber in BIT_ERROR_RATES]

@@ -43,7 +43,9 @@ _STYLE: dict[Any, Any] = {
 
 def draw_figures(evidence: Evidence) -> dict[str, str]:
     """Each figure's `data:` address."""
-    drawings = {"fit": _fit, "rates": _rates, "sensitivity": _sensitivity}
+    drawings = {"sensitivity": _sensitivity}
+    if evidence.designs[-1].band is not None:
+        drawings |= {"fit": _fit, "rates": _rates}
     if evidence.residuals:
         drawings["residuals"] = _residuals
     if evidence.assessment and (die := evidence.assessment.die):
@@ -97,6 +99,7 @@ def _fit(evidence: Evidence) -> Figure:
     grid = figure.subplots(outputs, len(evidence.designs), sharey="row", squeeze=False)
     for output, row in enumerate(grid):
         for axes, (design, colour) in zip(row, _coloured(evidence), strict=True):
+            assert design.band is not None
             _draw_band(axes, design.band, network, output, colour)
             axes.set_title(f"{design.label}: {design.network.units:,} units")
         name = "lead of the true class" if network.classes else network.outputs[output].name

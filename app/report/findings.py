@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbfhil.boards.fitting.core import Fit
 from rbfhil.model.campaign.result import Result
 from rbfhil.model.faults.chosen import Fault
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.numbers.bound import single_fault_bound
 from rbfhil.model.numbers.sites import by_role
 from rbfhil.report.evidence import Evidence
+from rbfhil.requirements.verdict import Finding
 from rbfhil.results.replay import trial_faults
 from rbfhil.sim.gates.sites import CLASSES
 
@@ -37,6 +39,19 @@ def title(faults: str) -> str:
     if faults in CLASSES:
         return f"One {faults} fault in the core"
     return TITLES.get(faults, faults.capitalize())
+
+
+def against_limit(finding: Finding) -> list[float]:
+    """The ends of its bar, in percent of a gauge that has the limit at three quarters."""
+    ends = finding.low, finding.high
+    shares = (end / finding.limit if finding.limit else 2.0 * (end > 0) for end in ends)
+    return [round(min(100, 75 * share), 1) for share in shares]
+
+
+def usage(fit: Fit) -> list[tuple[str, str, float]]:
+    """Each resource, how much of it is used in words, and as a share."""
+    counts = zip(fit.utilisation, fit.resources, fit.part.resources, strict=True)
+    return [(*words, used / max(there, 1)) for words, (_, used), (_, there) in counts]
 
 
 def bounds(evidence: Evidence) -> list[tuple[str, float]]:

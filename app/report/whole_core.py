@@ -14,6 +14,7 @@ from rbfhil.hdl.ip.choice import core_spec
 from rbfhil.model.campaign import Campaign
 from rbfhil.model.network.schedule import cycles_per_inference
 from rbfhil.model.support.arguments import whole_number
+from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath
 from rbfhil.sim.gates.netlist import FAMILIES
 
@@ -31,6 +32,7 @@ class WholeCore:
     family: str | None
     injections: int | None
     clock_mhz: float | None
+    assessed: Assessment | None
     #: The page gives a verdict, so its core must fit a part.
     is_judged: bool
     #: Unless that verdict rests on the assessment, it gets less time.
@@ -39,6 +41,8 @@ class WholeCore:
     def __post_init__(self) -> None:
         if self.injections is not None:
             whole_number("injections", self.injections, 1)
+        if self.assessed and self.assessed.core.digest != (self.core and self.core.digest):
+            raise InputError("The assessment is not of this report's core.")
         if self.family is not None:
             checked_part(self._family, self.board)
 
@@ -73,11 +77,11 @@ class WholeCore:
         cycles = cycles_per_inference(sites.units, sites.inputs, sites.outputs, lanes)
         cycles = cycles if self.core is None else self.core.spec.row_cycles
         is_quick = cycles <= _MOST_CYCLES and campaign.protection.total_lanes(lanes) <= _MOST_LANES
-        return self.family is not None and is_quick
+        return self.assessed is not None or (self.family is not None and is_quick)
 
     def assessment(self, campaign: Campaign, jobs: int | None) -> Assessment | None:
-        if not self.is_assessed(campaign):
-            return None
+        if self.assessed is not None or not self.is_assessed(campaign):
+            return self.assessed
         board = AUTOMATIC if self.board == AUTOMATIC else None
         core = Duty.of(campaign, self.core, self._family, board).core
         return assess_core(

@@ -34,8 +34,8 @@ _WORST = "critical answers of the worst fault"
 def check_campaign(requirement: Requirement, campaign: Campaign, backend: BackendKind) -> None:
     """Raise unless this campaign on this back end can answer the requirement."""
     requirement.error_limits(campaign.network)
-    if requirement.max_fit is not None:
-        raise InputError(f"{argument('max_fit')} needs an assessment of the whole core.")
+    if of_a_core := [*requirement.rates, *{"max_failing"} & set(requirement.shares)]:
+        raise InputError(f"{argument(of_a_core[0])} needs an assessment of the whole core.")
     if campaign.kind is NONE:
         raise InputError("The campaign 'none' has no faults to judge a requirement by.")
     requirement.check_limits_something(campaign.protection)

@@ -7,7 +7,6 @@ from math import inf
 from rbfhil.assessment.failure_rate import FailureRate
 from rbfhil.assessment.family import no_verdict
 from rbfhil.assessment.figures import ClassFigures
-from rbfhil.assessment.fmeda import WHOLE
 from rbfhil.assessment.rate_wording import environment_in_words
 from rbfhil.assessment.result import Assessment
 from rbfhil.assessment.units import FIT_HOURS
@@ -25,7 +24,7 @@ from rbfhil.model.support.arguments import argument
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.estimate import Estimate
 from rbfhil.model.support.notation import ranged
-from rbfhil.requirements.requirement import Requirement
+from rbfhil.requirements.requirement import RATES, Requirement
 from rbfhil.requirements.verdict import NO_EVIDENCE, Finding, Verdict, limited_outputs
 from rbfhil.results.wording import critical_in_words
 from rbfhil.sim.gates.sites import CONFIGURATION, MEDIA, UPSET_CLASSES
@@ -37,15 +36,22 @@ def check_core(requirement: Requirement, core: Campaign | Assessment, has_upset_
     """Raise unless an assessment can answer the requirement."""
     requirement.error_limits(core.network)
     requirement.check_limits_something(core.protection)
-    if requirement.max_fit is not None and not has_upset_rate:
-        raise InputError(f"{argument('max_fit')} needs {argument('upset_rate')}.")
+    if requirement.rates and not has_upset_rate:
+        raise InputError(
+            f"{argument(next(iter(requirement.rates)))} needs {argument('upset_rate')}."
+        )
 
 
 def judge_core(
     assessment: Assessment, requirement: Requirement, rate: FailureRate | None
 ) -> Verdict:
     check_core(requirement, assessment, rate is not None)
-    if requirement.max_fit is not None:
+    if requirement.max_critical is not None:
+        raise InputError(
+            f"{argument('max_critical')} limits a campaign's answers. For the share of faults that "
+            f"fail a core, give {argument('max_failing')}."
+        )
+    if requirement.rates:
         assessment = assessment.routed
     network, classes = assessment.network, assessment.classes
     if assessment.misfit is not None:
@@ -53,8 +59,8 @@ def judge_core(
     findings: list[Finding] = []
     for kind, figures in classes.items():
         findings += _errors(kind, figures, requirement, network)
-        if requirement.max_critical is not None:
-            findings.append(_failing(kind, figures, float(requirement.max_critical)))
+        if requirement.max_failing is not None:
+            findings.append(_failing(kind, figures, float(requirement.max_failing)))
         if requirement.max_flagged is not None:
             findings.append(_flagged(kind, figures, float(requirement.max_flagged)))
     judged = {each.faults for each in findings}
@@ -65,11 +71,11 @@ def judge_core(
         "not count.",
     ]
     terms += [CHECKED_PORTS] * assessment.core.spec.checked_ports
-    if requirement.max_fit is not None and rate is not None:
-        findings.append(_fit(assessment, rate, requirement.max_fit))
+    if requirement.rates and rate is not None:
+        findings += (_fit(assessment, rate, *each) for each in requirement.rates.items())
         judged.update(UPSET_CLASSES)
         terms.append(f"The failure rate holds {environment_in_words(rate, with_clock=False)}.")
-        if assessment.protection.announces:
+        if assessment.protection.announces and requirement.max_alarm_fit is None:
             terms.append(f"Alarms come at {ranged(rate.fit['announced'])} FIT.")
     findings = [_as_far_as_shown(each, assessment, requirement) for each in findings]
     counts = ", ".join(
@@ -78,7 +84,7 @@ def judge_core(
         if kind in judged
     )
     tried = f"faults in the core, one at a time ({counts})"
-    if requirement.max_fit is not None:
+    if requirement.rates:
         tried += f" and in {sum(each.injected for each in assessment.pairs.values()):,} pairs"
     terms += [identity_in_words(assessment), coverage_in_words(assessment)]
     return Verdict(tuple(findings), (tried,), tuple(terms))
@@ -88,7 +94,7 @@ def _as_far_as_shown(finding: Finding, assessment: Assessment, requirement: Requ
     """`finding`, with each end open that the assessment has not earned."""
     stated = replace(assessment, tolerance=None) if assessment.tolerance_is_a_limit else assessment
     wanted = requirement.applied_to(stated)
-    if finding.limits in ("max_critical", "max_fit"):
+    if finding.limits in ("max_failing", "max_fit"):
         remedy = (
             "The faults were graded by another tolerance than this requirement's. Assess again "
             f"with {argument(tolerance=tuple(tolerances_of(wanted).tolist()))}."
@@ -139,7 +145,7 @@ def _failing(kind: str, figures: ClassFigures, limit: float) -> Finding:
     if figures.worst_sites:
         site = figures.worst_sites[0]
         where = f"the worst is injection {site.injection}, at {site.name}"
-    finding = Finding(kind, "max_critical", "faults that fail silently", limit, estimate, where)
+    finding = Finding(kind, "max_failing", "faults that fail silently", limit, estimate, where)
     return _by_more_injections(
         finding, [figures], f"the share of {kind} faults", _doubted(figures, "silent")
     )
@@ -153,16 +159,17 @@ def _flagged(kind: str, figures: ClassFigures, limit: float) -> Finding:
     )
 
 
-def _fit(assessment: Assessment, rate: FailureRate, limit: float) -> Finding:
-    finding = Finding("whole core", "max_fit", "silent failures in FIT", limit, rate.fit["silent"])
+def _fit(assessment: Assessment, rate: FailureRate, name: str, limit: float) -> Finding:
+    sort = RATES[name]
+    finding = Finding("whole core", name, f"{sort} failures in FIT", limit, rate.fit[sort])
     upset = [assessment.classes[kind] for kind in UPSET_CLASSES]
-    if rate.parts[WHOLE].silent.high <= limit:
+    if rate.fit[sort].high - rate.meetings_per_hour[sort].high * FIT_HOURS <= limit:
         return finding.decided_by(
             "Upsets pile up until they are mended, and may fail the core together. A shorter "
             f"{argument('scrub')} or {argument('reload')} would keep them apart."
         )
     classes = (assessment.classes[kind] for kind in MEDIA[CONFIGURATION])
-    doubtful = sum(each.sites * _doubted(each, "silent") for each in classes)
+    doubtful = sum(each.sites * _doubted(each, sort) for each in classes)
     fit_a_bit = rate.environment.upsets_per_bit_hour[CONFIGURATION] * FIT_HOURS
     return _by_more_injections(finding, upset, "the failure rate", doubtful * fit_a_bit)
 

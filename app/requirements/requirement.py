@@ -11,7 +11,9 @@ from rbfhil.model.support.arguments import argument, check_number
 from rbfhil.model.support.errors import InputError
 
 #: The limits that are shares, with the outcome that each limits.
-SHARES = {"max_critical": "critical", "max_flagged": "flagged"}
+SHARES = {"max_critical": "critical", "max_flagged": "flagged", "max_failing": "failing"}
+#: The limits on failure rates, with the sort of failure that each limits.
+RATES = {"max_fit": "silent", "max_alarm_fit": "announced"}
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,8 @@ class Requirement:
     """The limits that a design must keep under faults. `judge` says whether it does.
 
     Args:
-        max_critical: The largest share that may be critical, as 0.001 or "0.1%". For a campaign
-            that is a share of the answers, and for an assessment a share of the faults.
+        max_critical: The largest share of a campaign's answers that may be critical, as 0.001 or
+            "0.1%".
         max_error: The furthest that a fault may move an output from its fault-free value, in the
             data's units. Give one limit, a list in the outputs' order, or a dict by their names.
             Unless the campaign has a `tolerance`, this is also what makes an answer critical.
@@ -28,6 +30,9 @@ class Requirement:
         max_flagged: The largest share that a protected core may flag, given as `max_critical` is.
             With it, the other limits count only what is not flagged. Without it, a campaign's
             flagged answers might all be wrong.
+        max_failing: The largest share of an assessment's faults, in each class, that may fail the
+            core silently.
+        max_alarm_fit: As `max_fit`, for the failures that the core announces.
 
     Example:
         >>> Requirement(max_critical="0.1%", max_error=0.5).max_critical
@@ -38,6 +43,8 @@ class Requirement:
     max_error: float | Sequence[float] | Mapping[str, float] | None = None
     max_fit: float | None = None
     max_flagged: float | str | None = None
+    max_failing: float | str | None = None
+    max_alarm_fit: float | None = None
 
     def __post_init__(self) -> None:
         if all(limit is None for limit in vars(self).values()):
@@ -48,13 +55,23 @@ class Requirement:
                 object.__setattr__(self, name, _share(name, getattr(self, name)))
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 1)
-        if self.max_fit is not None:
-            check_number("max_fit", self.max_fit)
+        for name, limit in self.rates.items():
+            check_number(name, limit)
 
     @property
     def shares(self) -> dict[str, float]:
         """Those of `SHARES` that were given."""
         return {name: getattr(self, name) for name in SHARES if getattr(self, name) is not None}
+
+    @property
+    def rates(self) -> dict[str, float]:
+        """Those of `RATES` that were given."""
+        return {name: getattr(self, name) for name in RATES if getattr(self, name) is not None}
+
+    def only(self, *names: str) -> Requirement | None:
+        """With no limits but those of these `names`, or None if it has none of them."""
+        kept = {name: getattr(self, name) for name in names}
+        return Requirement(**kept) if any(each is not None for each in kept.values()) else None
 
     def error_limits(self, network: Network) -> tuple[float, ...]:
         """`max_error` as no limit, one for all of `network`'s outputs, or one for each."""
@@ -65,9 +82,9 @@ class Requirement:
 
     def check_limits_something(self, protection: Protection) -> None:
         given = [name for name, limit in vars(self).items() if limit is not None]
-        if given == ["max_flagged"] and not protection.announces:
+        if set(given) <= {"max_flagged", "max_alarm_fit"} and not protection.announces:
             raise InputError(
-                f"A plain core flags nothing, so {argument('max_flagged')} alone would say nothing "
+                f"A plain core flags nothing, so {argument(given[0])} alone would say nothing "
                 f"of its faults. Add another limit, or make a core with {argument('protect')}."
             )
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from rbfhil.model.network import Network
 from rbfhil.model.support.estimate import Estimate
-from rbfhil.model.support.notation import number, percent, span
+from rbfhil.model.support.notation import Brief, Table, number, percent, span
 from rbfhil.requirements.requirement import SHARES
 
 Answer = Literal["met", "undecided", "missed"]
@@ -118,8 +118,8 @@ class Finding:
         return figures | {"high": None if self.high == inf else self.high}
 
 
-@dataclass(frozen=True)
-class Verdict:
+@dataclass(frozen=True, repr=False)
+class Verdict(Brief):
     """Whether a requirement is met, as `judge` returns it. It is true only if it is met.
 
     Attributes:
@@ -155,6 +155,17 @@ class Verdict:
         """Where each limit is missed, and what would decide the others."""
         missed = [f for f in self.findings if f.answer == "missed" and f.where]
         return [f"{each.faults}, {each.figure}: {each.where}." for each in missed] + self.remedies
+
+    def summary(self) -> tuple[str, Table]:
+        rows = [
+            (
+                *(each.faults, each.figure, each.show(each.limit), each.show(each.value)),
+                *(each.range_in_words, each.answer_in_words),
+            )
+            for each in self.findings
+        ]
+        header = "faults", "figure", "limit", "found", "could be", "answer"
+        return f"The requirement is {self.answer}.", Table(header, rows)
 
     def to_dict(self) -> dict[str, Any]:
         """What a command's `--json` prints as `verdict`."""

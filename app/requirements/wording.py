@@ -4,25 +4,13 @@ from itertools import groupby
 from operator import attrgetter
 
 from rbfhil.model.network import Network
-from rbfhil.model.support.notation import Table, number, percent
-from rbfhil.requirements.requirement import SHARES, Requirement
+from rbfhil.model.support.notation import number, percent
+from rbfhil.requirements.requirement import RATES, SHARES, Requirement
 from rbfhil.requirements.verdict import Finding, Verdict
-
-
-def finding_table(verdict: Verdict) -> Table:
-    rows = [
-        (f.faults, f.figure, f.show(f.limit), f.show(f.value), f.range_in_words, f.answer_in_words)
-        for f in verdict.findings
-    ]
-    return Table(("faults", "figure", "limit", "found", "could be", "answer"), rows)
 
 
 def by_faults(verdict: Verdict) -> dict[str, list[Finding]]:
     return {name: list(group) for name, group in groupby(verdict.findings, attrgetter("faults"))}
-
-
-def answer_in_words(verdict: Verdict) -> str:
-    return f"The requirement is {verdict.answer}."
 
 
 def limits_in_words(requirement: Requirement, network: Network, announces: bool) -> list[str]:
@@ -36,6 +24,6 @@ def limits_in_words(requirement: Requirement, network: Network, announces: bool)
     clauses = [f"no fault of the kinds below may move {moved}"] if moves else []
     for name, share in requirement.shares.items():
         clauses.append(f"the {SHARES[name]} share must not exceed {percent(share)}")
-    if requirement.max_fit is not None:
-        clauses.append(f"silent failures must not exceed {number(requirement.max_fit)} FIT")
+    for name, limit in requirement.rates.items():
+        clauses.append(f"{RATES[name]} failures must not exceed {number(limit)} FIT")
     return clauses

@@ -31,7 +31,7 @@ class CoreCheck:
     mismatch: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CoreComparison(Compared):
     """What `compare_core` found. The verdict is `equal`.
 

@@ -59,7 +59,7 @@ def _fits(geometry: Geometry, board: Board) -> bool:
     )
 
 
-def _useful_divisors(count: int) -> list[int]:
+def useful_divisors(count: int) -> list[int]:
     """The fewest workers that finish `count` jobs in each possible number of rounds."""
     return sorted({ceil(count / rounds) for rounds in range(1, count + 1)})
 
@@ -67,13 +67,11 @@ def _useful_divisors(count: int) -> list[int]:
 def _candidates(sites: Sites, bits: int, lanes: int | None, protect: str) -> Iterator[Geometry]:
     """The geometries that could hold a network with these `sites`, starting with the smallest."""
     words = next(n for n in _SAMPLE_WORDS if n >= max(sites.inputs, sites.outputs))
-    lane_counts = (
-        [lanes] if lanes else [n for n in _useful_divisors(sites.units) if n <= MOST_LANES]
-    )
+    lane_counts = [lanes] if lanes else [n for n in useful_divisors(sites.units) if n <= MOST_LANES]
     for compact in (True, False):
         for count in lane_counts:
             slots = ceil(sites.units / count)
-            for columns in _useful_divisors(sites.inputs):
+            for columns in useful_divisors(sites.inputs):
                 sizes = count, columns, slots, sites.inputs, sites.outputs, words
                 yield Geometry(bits, *sizes, compact, protect)
 

@@ -25,7 +25,11 @@ _ROOMIEST = "ecp5"
 
 
 class MisfitError(InputError):
-    """A core needs more than its part has."""
+    """A design needs more than its part has. `need` says how much, in words."""
+
+    def __init__(self, message: str, need: str = "") -> None:
+        super().__init__(message)
+        self.need = need
 
 
 @contextmanager
@@ -34,7 +38,8 @@ def settled() -> Iterator[None]:
     try:
         yield
     except MisfitError as error:
-        raise MisfitError(f"{error} To change its options, export the core again.") from None
+        remedy = "To change its options, export the core again."
+        raise MisfitError(f"{error} {remedy}", error.need) from None
 
 
 class Fit(Schema):
@@ -115,7 +120,8 @@ def _misfit(spec: CoreSpec, part: Part, need: str) -> MisfitError:
     remedies = "; or ".join(_remedies(spec, part))
     return MisfitError(
         f"The core does not fit the {part.title}: with {spec.geometry.lanes} lane(s) it needs "
-        f"{need}. By an estimate, what would fit is {remedies or 'only a smaller network'}."
+        f"{need}. By an estimate, what would fit is {remedies or 'only a smaller network'}.",
+        need,
     )
 
 

@@ -13,18 +13,17 @@ _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
 
 @contextmanager
-def in_background(work: Callable[[], None]) -> Iterator[Callable[[], None]]:
-    """Start `work`, and yield a function that waits for it and raises what it raised.
+def in_background[Made](work: Callable[[], Made]) -> Iterator[Callable[[], Made]]:
+    """Start `work`, and yield a function that waits for it, and returns or raises what it did.
 
     Leaving the block, as Ctrl-C does, ends the program that `work` is running.
     """
-    outcome, abandoned = Future[None](), Event()
+    outcome, abandoned = Future[Made](), Event()
 
     def run() -> None:
         _abandoned.set(abandoned)
         try:
-            work()
-            outcome.set_result(None)
+            outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 

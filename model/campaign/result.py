@@ -20,6 +20,7 @@ from rbfhil.model.campaign.readings import (
 )
 from rbfhil.model.campaign.tally import Tally
 from rbfhil.model.support.estimate import Estimate, Interval
+from rbfhil.model.support.notation import Brief, Table, counted, percent, span
 from rbfhil.model.support.types import Floats
 
 
@@ -60,8 +61,8 @@ class OutputFigures:
     added_mse_interval: Interval | None
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Brief):
     """The figures of a campaign, as `run` returns them. Errors are in the data's units.
 
     Intervals are at 95%, and cover the chance of the faults on the campaign's own rows. They have
@@ -107,6 +108,15 @@ class Result:
     def is_partial(self) -> bool:
         """Whether the campaign takes its faults in turn, and only some of them were run."""
         return not self.is_sampled and 0 < self.trials < self.campaign.possible_trials
+
+    def summary(self) -> tuple[str, Table]:
+        rows: list[tuple[object, ...]] = [
+            (f"MSE of {each.name}", each.mse, span(each.mse_interval)) for each in self.by_output
+        ]
+        shares = self.outcomes | ({"accuracy": self.accuracy} if self.accuracy else {})
+        rows += [(name, percent(s.value), span(s.interval, percent)) for name, s in shares.items()]
+        sentence = f"{self.campaign.faults}, {counted(self.trials, 'trial')} on {self.ran_on}."
+        return sentence, Table(("figure", "value", "95% interval"), rows)
 
     def _errors_of(self, output: int | None) -> _Errors:
         """Of one output, or of all."""

@@ -41,6 +41,11 @@ class Protection:
         """With fewer faults than these, every answer is right and none is flagged."""
         return 1 + self.referee
 
+    @property
+    def masks(self) -> bool:
+        """Whether a single fault changes no answer."""
+        return self.fewest_harmful > 1
+
     def total_lanes(self, lanes: int) -> int:
         """The lanes of the whole core, if each full datapath has `lanes`."""
         return self.datapaths * lanes + self.referee

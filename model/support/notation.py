@@ -1,6 +1,7 @@
 """How figures are worded and tables laid out, for the terminal, the report and the data sheet."""
 
 from collections.abc import Callable, Sequence
+from html import escape
 from math import floor, isclose, log10
 from typing import NamedTuple
 
@@ -12,6 +13,34 @@ class Table(NamedTuple):
 
     header: Sequence[str] | None
     rows: Sequence[Sequence[object]]
+
+
+class Brief:
+    """A result that prints as a sentence and a small table, in a terminal or a notebook."""
+
+    def summary(self) -> tuple[str, Table]:
+        """The sentence and the table that it prints as."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        sentence, lines = self._lines()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        aligned = ("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
+        return "\n  ".join([f"{type(self).__name__}: {sentence}", *aligned])
+
+    def _repr_html_(self) -> str:
+        sentence, lines = self._lines()
+        tags = ["th" if self.summary()[1].header else "td", *["td"] * len(lines)]
+        rows = (
+            "".join(f"<{tag}>{escape(text)}</{tag}>" for text in line)
+            for tag, line in zip(tags, lines, strict=False)
+        )
+        return f"<p>{escape(sentence)}</p><table>{''.join(f'<tr>{r}</tr>' for r in rows)}</table>"
+
+    def _lines(self) -> tuple[str, list[list[str]]]:
+        sentence, (header, rows) = self.summary()
+        lines = [header, *rows] if header and rows else rows
+        return sentence, [[cell(value) for value in line] for line in lines]
 
 
 def cell(value: object) -> str:

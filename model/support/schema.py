@@ -1,6 +1,7 @@
 """Validation of the files that rbfhil reads, with one message for the first thing wrong."""
 
 import json
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,19 @@ class Schema(BaseModel):
     """The base of every file format. It ignores unknown keys, so other programs can add theirs."""
 
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
+
+
+class Handwritten(Schema):
+    """A table of a file that people write, where a misspelt key must not fall back on a default."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not a usable {what}: it is not TOML ({error}).") from None
 
 
 def validate[SchemaT: Schema](

@@ -172,7 +172,7 @@ def test_rows_that_do_not_fit_the_time_leave_a_requirement_undecided(lopsided):
         return judge(found, Requirement(**limits), failure_rate=rate)
 
     assert found.rows < 300
-    for limits in {"max_fit": 100 * fit.high}, {"max_critical": 0.99}:
+    for limits in {"max_fit": 100 * fit.high}, {"max_failing": 0.99}:
         assert verdict(**limits).answer == "undecided"
         assert "rows=300 covers them all" in verdict(**limits).remedies[0]
     assert verdict(max_fit=fit.low / 2).answer == "missed"
@@ -206,13 +206,13 @@ def test_no_failure_rate_is_given_without_routing(tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--faults", "luts"], "is one of flip-flop, memory, lut, stuck-at"),
+        (["--class", "luts"], "is one of flip-flop, memory, lut, stuck-at"),
         (["--injections", 0], "whole number from 1"),
         (["--rows", 0], "whole number from 1"),
         (["--upset-rate", 75], "no clear upset rate"),
         (["--scrub", "1h"], "--scrub needs --upset-rate"),
         (["--upset-rate", 1e-7, "--scrub", "soon"], "no time between scrubs or reloads"),
-        (["--upset-rate", 1e-7, "--faults", "lut"], "needs flip-flop and memory and routing"),
+        (["--upset-rate", 1e-7, "--class", "lut"], "needs flip-flop and memory and routing"),
         (["--reload", "1h"], "--reload needs --upset-rate"),
         (["--upset-rate", "memory=1e-7"], "one upset rate each"),
         (["--clock", 25], "Leave out --clock"),

@@ -50,7 +50,7 @@ def test_a_doubt_stays_when_every_fault_has_been_tried():
     modes = found.classes["mode"]
     limit = (modes.cross_section.value + 1) / modes.sites
 
-    verdict = judge(found, Requirement(limit))
+    verdict = judge(found, Requirement(max_failing=limit))
 
     assert modes.cross_section.high == pytest.approx(
         modes.cross_section.low + modes.doubts["silent"]
@@ -115,7 +115,7 @@ def test_the_command_gives_a_failure_rate_and_gives_it_again_from_its_file(liste
     CASE[0].save(tmp_path / "net.json")
     files, saved = (tmp_path / "net.json", write_rows(tmp_path / "rows.csv", *CASE)), tmp_path / "a"
     rate = "--upset-rate", "75 FIT/Mbit", "--scrub", "1h"
-    options = "--lanes", 1, "--seed", 3, "--injections", 2000, "--save", saved
+    options = "--lanes", 1, "--seed", 3, "--injections", 2000, "-o", saved
 
     report = json.loads(rbfhil("assess", *files, *options, *rate, "--json").stdout)
 

@@ -107,7 +107,7 @@ def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
 
 def test_the_whole_core_shrinks_the_list_of_what_is_not_injected(tmp_path):
     campaign = Campaign(*random_case(5, 1, 2, groups=2, rows=6, most_copies=1), trials=20, lanes=1)
-    page, requirement = tmp_path / "report.html", Requirement("99%", max_fit=1e-4)
+    page, requirement = tmp_path / "report.html", Requirement(max_failing="99%", max_fit=1e-4)
     evidence = write_report(
         campaign, page, requirement=requirement, faults="lut", upset_rate="1e3 FIT/Mbit"
     )

@@ -73,13 +73,13 @@ def test_a_part_needs_no_pins_but_a_bitstream_does(here):
 
 def test_no_verdict_is_given_on_a_core_that_fits_no_part_of_its_family():
     assess = "assess", "net.json", "rows.csv", *SMALL, "--lanes", 3, "--injections", 100, "--json"
-    figures = json.loads(command(*assess, "--save", "saved.json").stdout)
+    figures = json.loads(command(*assess, "-o", "saved.json").stdout)
     assert (figures["family"], figures["fits"], figures["resources"]["dsps"]) == ("ice40", False, 9)
-    limit = "--max-critical", "99%"
+    limit = "--max-failing", "99%"
     for asked in (*assess, "--family", "ice40", *limit), ("assess", "saved.json", *limit):
         assert_refused(command(*asked), "fits no ice40 part", "9 DSPs", "no verdict")
     with pytest.raises(InputError, match="family='ecp5'"):
-        rbfhil.judge(rbfhil.load_assessment("saved.json"), Requirement("99%"))
+        rbfhil.judge(rbfhil.load_assessment("saved.json"), Requirement(max_failing="99%"))
 
     moved = command(*assess, *limit)
 

@@ -126,12 +126,12 @@ def test_a_folder_must_hold_one_whole_core(here):
 
 @pytest.mark.parametrize("name", ["rbf_core.v", "rbf_core_manifest.json", "rbf_core.md"])
 def test_no_command_overwrites_the_core(here, name):
-    assert_refused(command("assess", "core", "rows.csv", "--save", f"core/{name}"), "overwrite")
+    assert_refused(command("assess", "core", "rows.csv", "-o", f"core/{name}"), "overwrite")
 
 
 def test_a_saved_assessment_is_judged_again_without_running(here, monkeypatch):
-    asked = "--upset-rate", "1e-7/bit-day", "--max-fit", 1e-3, "--max-critical", "99%", "--json"
-    first = command("assess", "core", "rows.csv", *QUICK[:2], "--save", "saved.json", *asked)
+    asked = "--upset-rate", "1e-7/bit-day", "--max-fit", 1e-3, "--max-failing", "99%", "--json"
+    first = command("assess", "core", "rows.csv", *QUICK[:2], "-o", "saved.json", *asked)
     shutil.rmtree("core")
     monkeypatch.setattr("rbfhil.assessment.assess.Subject", None)
 
@@ -153,10 +153,10 @@ def test_a_core_with_fault_registers_is_assessed_with_them_idle(here):
 
 @pytest.mark.parametrize("later", [[], ["--max-error", 1e-4]])
 def test_a_limit_that_graded_a_saved_assessment_does_not_pass_a_later_one(here, later):
-    command("assess", "core", "rows.csv", *QUICK, "--max-error", 1e3, "--save", "saved.json")
+    command("assess", "core", "rows.csv", *QUICK, "--max-error", 1e3, "-o", "saved.json")
 
     def answers(*limits):
-        printed = command("assess", "saved.json", "--max-critical", "30%", *limits, "--json").stdout
+        printed = command("assess", "saved.json", "--max-failing", "30%", *limits, "--json").stdout
         findings = json.loads(printed)["verdict"]["findings"]
         return {each["answer"] for each in findings if "silently" in each["figure"]}
 
@@ -171,4 +171,4 @@ def test_a_network_file_may_be_named_like_a_manifest(here):
 
 def test_a_place_that_cannot_be_saved_to_is_refused_before_the_work(here, monkeypatch):
     monkeypatch.setattr("rbfhil.assessment.assess.Subject", None)
-    assert_refused(command("assess", "core", "rows.csv", "--save", "rows.csv/a.json"), "rows.csv")
+    assert_refused(command("assess", "core", "rows.csv", "-o", "rows.csv/a.json"), "rows.csv")

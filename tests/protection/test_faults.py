@@ -108,9 +108,9 @@ def test_assess_fails_a_core_whose_copies_synthesis_may_merge(protect, tmp_path,
     rows = np.column_stack([plain.campaign.x, plain.campaign.y.argmax(axis=1)])
     lines = ["x0,x1,class", *(f"{first},{second},c{label:.0f}" for first, second, label in rows)]
     (tmp_path / "rows.csv").write_text("\n".join(lines))
-    options = "--family ecp5 --bits 9 --lanes 2 --max-rounding 1e9 --faults lut --faults stuck-at"
+    options = "--family ecp5 --bits 9 --lanes 2 --max-rounding 1e9 --class lut --class stuck-at"
     command = "assess", tmp_path / "net.json", tmp_path / "rows.csv", "--protect", protect
-    command += *options.split(), "--injections", 20_000, "--max-critical", "0.04%", "--json"
+    command += *options.split(), "--injections", 20_000, "--max-failing", "0.04%", "--json"
     assert rbfhil(*command).exit_code == 0
 
     monkeypatch.setattr("rbfhil.assessment.subject.netlist_of", merging)

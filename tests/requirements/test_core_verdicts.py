@@ -45,11 +45,11 @@ def test_each_class_answers_for_its_own_share_of_failures(plain):
     highs = failures.map(lambda count: binomtest(count, 2000).proportion_ci().high)
     limit = failures.sum() / len(lines)
 
-    findings = judge(assessment, Requirement(limit)).findings
+    findings = judge(assessment, Requirement(max_failing=limit)).findings
 
     assert {f.faults: f.high for f in findings} == pytest.approx(highs.to_dict())
     assert {"met", "missed"} <= {each.answer for each in findings}
-    assert judge(assessment, Requirement(highs.max() + 1e-9))
+    assert judge(assessment, Requirement(max_failing=highs.max() + 1e-9))
 
 
 def test_a_hang_misses_any_limit_on_the_error(plain):
@@ -136,11 +136,11 @@ def test_the_limit_on_the_error_says_what_is_critical(files):
 def test_faults_graded_by_a_wider_tolerance_cannot_meet_a_narrower_one(plain):
     def answers(**limits):
         findings = judge(plain[0], Requirement(**limits)).findings
-        return {each.answer for each in findings if each.limits == "max_critical"}
+        return {each.answer for each in findings if each.limits == "max_failing"}
 
-    assert answers(max_critical=0.9) == answers(max_critical=0.9, max_error=1e9) == {"met"}
-    assert answers(max_critical=0.9, max_error=1e-9) == {"undecided"}
-    assert answers(max_critical=0, max_error=1e9) == {"undecided"}
+    assert answers(max_failing=0.9) == answers(max_failing=0.9, max_error=1e9) == {"met"}
+    assert answers(max_failing=0.9, max_error=1e-9) == {"undecided"}
+    assert answers(max_failing=0, max_error=1e9) == {"undecided"}
 
 
 def test_a_class_without_sites_is_no_evidence(monkeypatch):
@@ -149,4 +149,4 @@ def test_a_class_without_sites_is_no_evidence(monkeypatch):
     stored = Network.load(Path(__file__).parents[1] / "released/490a6b4/net.json")
     found = assess(Campaign(stored, [1.0], [24.0], lanes=1, bits=10), faults="memory")
     assert found.classes["memory"].sites == 0
-    assert judge(found, Requirement("1%")).answer == "undecided"
+    assert judge(found, Requirement(max_failing="1%")).answer == "undecided"

@@ -1,0 +1,1 @@
+"""From a design file to the cheapest core that meets it."""
