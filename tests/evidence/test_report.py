@@ -193,7 +193,7 @@ def test_the_page_leads_with_a_verdict_on_every_row_and_gives_the_bound(case, tm
     answer, _, rest = words(page).partition("The model matches")
     assert "The requirement is met. Required: no fault" in answer
     assert "to spare" in answer
-    assert "no input takes a single fault past the error limit" in answer
+    assert "no input takes a single fault past the error limit" in rest
     assert re.search("Outside the requirement.*one stuck lane", answer)
     assert f"{rounded_up(bounds[1])} for “y1”" in rest
     assert BOUND_LEAVES_OUT in rest
@@ -238,7 +238,9 @@ def test_a_protected_report_runs_its_campaigns_on_the_protected_core(tmp_path):
     campaign = Campaign(*case, trials=60, lanes=2, protect="correct", repair=case[1:])
     evidence = write_report(campaign, page, family=None, requirement=Requirement(max_error=0))
     assert (evidence.verdict.answer, evidence.comparison.equal) == ("met", True)
-    flagged = run(replace(campaign, repair=None)).outcomes["flagged"].value
+    flagged = run(replace(campaign, repair=None, faults="bit-errors")).outcomes["flagged"].value
+    assert "Many faults at once" not in words(page).partition("Model against hardware")[0]
+    assert "Errors after a repair" in words(page)
     assert f"{percent(flagged)} are flagged" in words(page)
     assert "This is one datapath, before the protection acts." in words(page)
     assert evidence.sensitivity.max() > 0
@@ -253,11 +255,11 @@ def test_what_does_not_belong_together_is_refused(files, tmp_path):
     assert_refused(rbfhil(*report, "--build", tmp_path), "holds no build")
     assert_refused(rbfhil(*report, "--on", "float"), "is a model")
     assert_refused(rbfhil(*report, "--max-fit", 1), "--max-fit needs --upset-rate")
-    assert_refused(rbfhil(*report, "--faults", "single-bit"), "neither was given")
-    assert_refused(rbfhil(*report, "--max-error", 1, "--faults", "none"), "--faults takes")
+    assert_refused(rbfhil(*report, "--faults", "single-bit"), "none was given")
+    assert_refused(rbfhil(*report, "--max-error", 1, "--faults", "none"), "'none' is not one of")
     build = write_build(tmp_path / "plain", Network.load(files[0]))
     assert_refused(rbfhil(*report, "--build", build, "--protect", "detect"), "--protect none")
-    for options in ("--injections", 9), ("--max-error", 1, "--faults", "lut"):
+    for options in ("--injections", 9), ("--max-error", 1, "--class", "lut"):
         assert_refused(rbfhil(*report, "--no-assess", *options), "leaves the whole core out")
     assert not (tmp_path / "report.html").exists()
 

@@ -1,15 +1,19 @@
 """The docs say what the product does."""
 
+import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import rbfhil
+from rbfhil.model.support.notation import number
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -90,27 +94,51 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()), "Each page's examples save something."
 
 
+def test_the_notebook_runs_and_shows_its_results_as_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for cell in json.loads((ROOT / "examples/faults.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert (names["before"].answer, names["after"].answer) == ("missed", "met")
+    assert f"<td>{number(names['result'].mse)}</td>" in names["result"]._repr_html_()
+    assert (tmp_path / "core/rbf_core.v").exists()
+
+
+def test_the_tutorial_shows_the_design_file_that_it_runs():
+    assert code_blocks("docs/tutorial.md", "toml") == [(ROOT / "examples/sensor.toml").read_text()]
+
+
 @pytest.mark.slow
-def test_the_tutorial_leads_to_a_protected_core_that_meets_its_requirement(tmp_path):
+def test_the_tutorial_leads_to_a_protected_core_on_the_virtual_board(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "".join(code_blocks("docs/tutorial.md", "sh"))
     finished = subprocess.run(
-        ["bash", "-ec", "".join(code_blocks("docs/tutorial.md", "sh"))],
+        ["bash", "-ec", f"trap 'kill $(jobs -p) || true' EXIT\n{script}"],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,
         text=True,
     )
     assert finished.returncode == 0, finished.stderr
-    assert "icarus equals the model to the bit" in finished.stdout
+    printed, made = " ".join(finished.stdout.split()), tmp_path / "sensor"
+    assert re.search(r"lane\(s\) max_fit: it would fail silently.* detect meets the file", printed)
+    assert "The requirement is met." in printed
+    assert re.search(r"`rows_per_second` is what binds. What would do is `rows_per", printed)
+    assert "Not possible." in printed
     assert "\nPASS" in finished.stdout
-    answers = re.findall(r"The requirement is (\w+)", finished.stdout)
-    assert answers == ["missed", "met", "missed", "met", "met", "met"]
-    assert "iCEBreaker: with 2 lane(s) it needs at least 15 DSPs" in finished.stderr
-    assert rbfhil.load_core(tmp_path / "core").fit.part.name == "ulx3s-25f"
-    assert "alarm" in (tmp_path / "core/rbf_core.v").read_text()
-    assert (tmp_path / "worst.vcd").stat().st_size
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "The requirement is met." in page
-    assert "silent failures in FIT" in page
-    assert rbfhil.load_core(tmp_path / "core").digest in page
-    assert "which makes 0 FIT" not in page, "A sample without failures shows no such thing."
+
+    core = rbfhil.load_core(made / "core")
+    assert (core.fit.part.name, core.spec.protection.name) == ("ulx3s-25f", "detect")
+    assert (made / "bitstream/rbfhil.v").read_text().endswith(core.verilog)
+    assert (made / "core/rbf_core.md").exists()
+    assert rbfhil.Network.load(made / "network.json").to_dict() == core.network.to_dict()
+    saved = rbfhil.load_assessment(made / "assessment.json")
+    assert (saved.core.digest, saved.rows) == (core.digest, 200)
+    assert saved.failure_rate("75FIT/Mbit", "1d").fit["silent"].high <= 0.05
+    page = (made / "report.html").read_text(encoding="utf-8")
+    assert all(each in page for each in ("The requirement is met.", core.digest, "failures in FIT"))
+    table, answers = (pd.read_csv(tmp_path / name) for name in ("sensor.csv", "answers.csv"))
+    assert list(table) == ["reading", "celsius", "pressure"]
+    assert (answers.pressure - table.pressure).abs().max(skipna=False) <= 0.5
