@@ -3,17 +3,19 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --dist worksteal
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-slow lint types bench system-tools
+.PHONY: demo test test-slow test-thorough lint types bench system-tools
 
 demo: .venv/with-nothing
 	$(BIN)/rbfhil paper
 
 test: .venv/with-test system-tools
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not thorough"
 
 # .tools goes last on the PATH, since conda-forge puts its own Python and make there too.
-test-slow: .venv/with-test,ice40,gowin system-tools .tools/bin/verilator .tools/bin/yosys
-	PATH="$$PATH:$(CURDIR)/.tools/bin" $(PYTEST) -m slow
+test-slow: MARKS = slow and not thorough
+test-thorough: MARKS = thorough
+test-slow test-thorough: .venv/with-test,ice40,gowin system-tools .tools/bin/verilator .tools/bin/yosys
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(PYTEST) -m "$(MARKS)"
 
 lint: types
 	$(BIN)/ruff check .

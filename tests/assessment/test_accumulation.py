@@ -52,6 +52,7 @@ def triplicated():
         (triplicated, "silent", [Outcome.CRITICAL, Outcome.HUNG]),
     ],
 )
+@pytest.mark.in_ci("triplicated-silent-outcomes1")
 def test_the_failure_rate_is_that_of_cores_in_which_upsets_pile_up(design, sort, outcomes):
     """One upset comes between two scrubs, and each design outvotes nearly any one."""
     (core, exported), cores = design(), 60_000

@@ -161,6 +161,7 @@ class TestTiming:
     ],
     ids=["icebreaker-paper", "icebreaker-48", "tang-nano-paper", "ulx3s-paper", "ulx3s-correct"],
 )
+@pytest.mark.in_ci("icebreaker-paper", "ulx3s-paper")
 def test_a_bitstream_meets_timing(tmp_path, name, network, options):
     result = run_build(tmp_path, network, name, *options, "--json")
     assert result.exit_code == 0, result.stderr

@@ -159,6 +159,7 @@ def test_the_ice40_netlist_equals_fixed_on_the_paper_network():
 
 
 @pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.in_ci("ulx3s-85f")
 def test_the_netlist_equals_fixed_on_a_classifier(name):
     network, x, y = random_case(4, inputs=3, outputs=3, groups=2, rows=4, classifier=True)
     bits = 16 if name == "icebreaker" else 12  # the others' multipliers are made of logic here

@@ -89,6 +89,7 @@ def spread(campaign, most):
     ],
     ids=["folded-classifier", "wide-regressor", "detect", "correct"],
 )
+@pytest.mark.in_ci("folded-*", "*-cxxrtl-*")
 def test_every_campaign_equals_fixed(backend, most, geometry, case):
     if backend == "amaranth":  # it compiles each memory word by word
         geometry = replace(geometry, bits=min(geometry.bits, 14), slots=3)
@@ -105,6 +106,7 @@ def test_every_campaign_equals_fixed(backend, most, geometry, case):
     [FOLDED, WIDE, DETECTING, CORRECTING, replace(FOLDED, protect="correct")],
     ids=["folded", "wide", "detect", "correct", "folded-correct"],
 )
+@pytest.mark.in_ci("folded", "wide", "detect", "correct")
 def test_any_network_that_fits_equals_fixed(geometry):
     sizes = geometry.inputs, geometry.outputs, min(geometry.units, 11)
     with opened("cxxrtl", geometry) as driver:
@@ -126,6 +128,7 @@ def test_any_network_that_fits_equals_fixed(geometry):
         *(pytest.param(n, marks=pytest.mark.slow) for n in (10, 11, 12, 14, 15, 16, 18, 19)),
     ],
 )
+@pytest.mark.in_ci("8", "9", "12", "17", "19")
 def test_any_geometry_equals_fixed(bits):
     """Each geometry is a tight fit for its network, so no counter has a bit to spare."""
     random = np.random.default_rng(bits)

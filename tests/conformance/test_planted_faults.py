@@ -108,6 +108,7 @@ def test_each_fault_still_has_its_place_in_the_source():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("wide", "protect"), [(False, "none"), (True, "none"), (False, "correct")])
+@pytest.mark.in_ci("False-none")
 def test_the_sound_copy_passes(gateware, wide, protect):
     status, report = compare_with(gateware.parent, wide, protect)
     assert (status, report["equal"], report["not_run"]) == (0, True, [])
@@ -115,6 +116,7 @@ def test_the_sound_copy_passes(gateware, wide, protect):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
+@pytest.mark.in_ci("seed without its top bit", "one wrong table entry")
 def test_a_planted_fault_is_found(gateware, name):
     plant(gateware, *PLANTED[name])
 

@@ -64,6 +64,7 @@ def read_only(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["fixed", "icarus", "cxxrtl"])
+@pytest.mark.in_ci("fixed", "icarus")
 def test_nothing_needs_to_be_writable_but_the_temporary_folder(case, shell, read_only, backend):
     finished = shell("predict", *case, "--on", backend, **read_only)
     assert_right(finished, case)

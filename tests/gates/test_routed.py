@@ -44,6 +44,7 @@ def at_once(job, kind, sites):
         (6, "icebreaker", {"protect": "detect"}),
     ],
 )
+@pytest.mark.in_ci("1-*", "3-*", "6-*")
 def test_without_faults_a_routed_core_gives_the_models_words(seed, board, options):
     random, family = np.random.default_rng(seed), "ice40" if board == "icebreaker" else "ecp5"
     shape = dict(

@@ -38,6 +38,7 @@ def simulate(folder, simulator, module, protect, inputs, outputs, bits, **option
     ],
     ids=["several beats", "a row a cycle"],
 )
+@pytest.mark.in_ci("several beats-*", "a row a cycle-none")
 def test_scenarios(tmp_path, protect, shape):
     log = simulate(tmp_path, "icarus", "scenarios", protect, **shape)
     assert re.search(r"a_second_network_loads_into_the_running_core +PASS", log)

@@ -31,6 +31,7 @@ def source(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.in_ci("wheel")
 def test_an_installed_copy_runs_the_paper_and_icarus(source, tmp_path, way):
     shell(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     pip, python, rbfhil = (tmp_path / "venv/bin" / name for name in ("pip", "python", "rbfhil"))

@@ -40,6 +40,7 @@ def test_shapes(tmp_path, protect, shape):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.in_ci("0", "1", "2")
 def test_random_shapes_of_the_correcting_core(tmp_path, seed):
     numbers = np.random.default_rng(seed).integers((1, 1, 1, 1, 1, 8), (8, 6, 6, 7, 4, 15))
     names = "inputs", "outputs", "groups", "lanes", "inputs_per_cycle", "bits"
@@ -127,6 +128,7 @@ def test_verilator_finds_no_lint(tmp_path, protect, shape):
         ("detect", {"inputs": 14, "groups": 1, "bits": 10, "loadable": True}),
     ],
 )
+@pytest.mark.in_ci("correct-options1")
 def test_no_block_rams_word_is_written_as_it_is_read_for_use(tmp_path, protect, options):
     """On an iCE40 netlist whose RAMs read the inverse when that happens."""
     core = small_core(tmp_path, protect, lanes=1, **options)

@@ -60,6 +60,7 @@ def cross_section(job, measure):
     ("family", "ready"), [("ice40", (True,)), ("ecp5", (True, False, False, True, False))]
 )
 @each_port
+@pytest.mark.in_ci("fixed-ecp5-*", "loadable-ice40-*")
 def test_an_upset_is_masked_or_announced(family, ready, loadable):
     plain, detect, correct = (small(p, family, loadable).job(ready=ready) for p in PROTECTIONS)
     for kind in UPSETS:
@@ -86,6 +87,7 @@ def test_every_upset_of_an_idle_load_port_is_masked_or_announced(protect):
 
 @each_family
 @each_port
+@pytest.mark.in_ci("fixed-ecp5", "loadable-ice40")
 def test_few_lasting_faults_are_silent_or_get_past_the_vote(family, loadable):
     plain, detect, correct = (small(protect, family, loadable).job() for protect in PROTECTIONS)
     unprotected = cross_section(plain, silent)

@@ -49,6 +49,7 @@ def stated_and_found(core, nets):
 
 @pytest.mark.parametrize("family", ["xilinx", "nexus", "microchip", "gowin"])
 @pytest.mark.parametrize("protect", ["detect", "correct"])
+@pytest.mark.in_ci("detect-xilinx", "detect-microchip", "correct-nexus", "correct-gowin")
 def test_the_registers_are_as_many_as_the_data_sheet_says(tmp_path, protect, family):
     core = exported(tmp_path, protect)
     (first, second), nets = flip_flops(core, family)

@@ -193,6 +193,7 @@ def test_the_fault_still_has_its_place_in_the_source(name):
 @pytest.mark.parametrize(
     "core", dict.fromkeys(fault.core for fault in PLANTED.values()), ids=lambda core: core.options
 )
+@pytest.mark.in_ci("--protect detect")
 def test_each_scenario_passes_alone_on_the_sound_copy(gateware, core):
     export_from_the_copy(core, gateware.parent)
     for scenario in sorted({fault.scenario for fault in PLANTED.values() if fault.core == core}):
@@ -201,6 +202,7 @@ def test_each_scenario_passes_alone_on_the_sound_copy(gateware, core):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
+@pytest.mark.in_ci("detect's alarm tied low", "products not checked")
 def test_a_planted_fault_fails_an_assertion(gateware, name):
     sound, faulty, core, scenario = PLANTED[name]
     plant(gateware, sound, faulty)

@@ -124,6 +124,7 @@ def test_a_load_port_that_drops_its_replies_is_a_finding(pin):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
+@pytest.mark.in_ci("back-pressure ignored", "one channel's multiplier")
 def test_a_planted_fault_is_found_on_the_virtual_board(name):
     sound, faulty, check, words = PLANTED[name]
     core = damaged(small("correct", True, checked_ports=True), sound, faulty)
@@ -136,6 +137,7 @@ def test_a_planted_fault_is_found_on_the_virtual_board(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("loadable", [False, True], ids=["fixed", "loadable"])
 @pytest.mark.parametrize("protect", ["none", "detect", "correct"])
+@pytest.mark.in_ci("none-fixed", "detect-loadable", "correct-fixed")
 def test_every_kind_of_core_passes_on_the_virtual_board_through_noise(protect, loadable):
     core, damage = small(protect, loadable, checked_ports=loadable and protect != "none"), Counter()
     with closing(SimulatedBoard(core)) as board, serving(cable := Cable(board)) as port:

@@ -23,6 +23,7 @@ Y = np.sin(2 * X[:, 0]) + X[:, 1]
     ],
     ids=str,
 )
+@pytest.mark.in_ci("{'units': 4}-*", "{}-RBFRegressor", "*2}-RBFClassifier")
 def test_passes_scikit_learns_checks(kind, settings):
     results = check_estimator(kind(**settings), on_skip=None)
     not_run = {result["check_name"] for result in results if result["status"] != "passed"}
