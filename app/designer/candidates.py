@@ -25,7 +25,7 @@ KINDS = [(each.name, checked) for each in SPECS for checked in (False, True)[: 1
 
 #: Configuration bits whose upset fails a core: silently for each of a plain core's cells, silently
 #: on the ports and the clock of a protected one, and with an alarm for each cell if it cannot heal.
-_SILENT_A_CELL, _SILENT_ON_PORTS, _ALARMS_A_CELL = 8, 40, 40
+_SILENT_A_CELL, _SILENT_ON_PORTS, _ALARMS_A_CELL = 12, 40, 40
 #: Those depend on the tolerance and the rows, so they rule out only what misses by this factor.
 _BENEFIT_OF_DOUBT = 8
 

@@ -69,13 +69,14 @@ class Search:
 
     @property
     def notable(self) -> list[Attempt]:
-        """Those that were tried, and the first of each protection that a key rules out."""
-        seen, kept = set(), []
+        """Those tried, the first of each protection, and its first that one key rules out."""
+        seen, kept = set[object](), []
         for attempt in self.attempts:
-            sort = attempt.candidate.spec.protection, *(fall.key for fall in attempt.falls[:1])
-            if attempt.was_tried or sort not in seen:
+            protection, keys = attempt.candidate.spec.protection, [f.key for f in attempt.falls]
+            sorts = {(protection, key) for key in (None, *keys * (len(keys) == 1))}
+            if attempt.was_tried or not sorts <= seen:
                 kept.append(attempt)
-            seen.add(sort)
+            seen |= sorts
         return kept
 
     @property

@@ -30,6 +30,7 @@ from rbfhil.model.support.notation import number, rough
 from rbfhil.model.support.sources import source_digest
 from rbfhil.model.support.types import Floats, Progress
 from rbfhil.requirements.judge import judge
+from rbfhil.requirements.requirement import RATES
 from rbfhil.requirements.verdict import Finding, Verdict
 from rbfhil.running.provenance import data_digest
 
@@ -118,7 +119,8 @@ class Trial:
             worst = next(each for each in verdict.findings if each.answer == verdict.answer)
             if verdict.answer == "missed" or worst.value > worst.limit * _EFFORTS[1]:
                 break
-        why = f"has {worst.figure} of {worst.range_in_words}, which is {verdict.answer}"
+        why = f"has {RATES[worst.limits]} failures at {worst.range_in_words} FIT"
+        why += ", which leaves it undecided" * (verdict.answer == "undecided")
         would_do = worst.high if np.isfinite(worst.high) else None
         raise FallenError(Fall(worst.limits, why, would_do))
 

@@ -239,7 +239,7 @@ def test_a_protected_report_runs_its_campaigns_on_the_protected_core(tmp_path):
     evidence = write_report(campaign, page, family=None, requirement=Requirement(max_error=0))
     assert (evidence.verdict.answer, evidence.comparison.equal) == ("met", True)
     flagged = run(replace(campaign, repair=None, faults="bit-errors")).outcomes["flagged"].value
-    assert "Many faults at once" not in words(page).partition("Model against hardware")[0]
+    assert "Many faults at once" not in words(page).partition("Errors after a repair")[0]
     assert "Errors after a repair" in words(page)
     assert f"{percent(flagged)} are flagged" in words(page)
     assert "This is one datapath, before the protection acts." in words(page)
