@@ -18,6 +18,7 @@ from rbfhil.hdl.ip.choice import SPECS, core_spec
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.model.numbers.quantise import Quantised
 from rbfhil.model.support.notation import rough
+from rbfhil.sim.gates.netlist import FAMILIES
 from rbfhil.sim.gates.sites import CONFIGURATION
 
 #: Each protection, and whether the ports are checked.
@@ -36,7 +37,7 @@ class Fall(NamedTuple):
     #: The key that it misses, and the words for how.
     key: str
     why: str
-    #: The value of that key with which it would do, and whether that is only an estimate.
+    #: The value of that key that it reaches, and whether that is an estimate or was measured.
     would_do: float | str | None = None
     is_estimate: bool = False
 
@@ -85,7 +86,7 @@ def likely_falls(candidate: Candidate, needs: DesignFile, board: Board) -> Itera
     """From estimates, which run no tool and lean to the candidate's side."""
     spec = candidate.spec
     if lacking := shortages(surely_needed(spec, board), board.resources):
-        yield misfit(candidate, board, f"needs at least {lacking}")
+        yield misfit(candidate, needs, board, f"needs at least {lacking}")
     clock = board.clock
     mhz = candidate.mhz_for(needs.rows_per_second)
     if mhz > clock.max_mhz:
@@ -111,13 +112,15 @@ def _likely_failures(candidate: Candidate, upsets: Upsets) -> Iterator[Fall]:
             yield Fall(key, f"would {verb} at about {rough(fit)} FIT", fit, True)
 
 
-def misfit(candidate: Candidate, board: Board, why: str) -> Fall:
-    """With the smallest built-in board that has open tools and room for it."""
+def misfit(candidate: Candidate, needs: DesignFile, board: Board, why: str) -> Fall:
+    """With the smallest built-in board that has open tools, room for it, and would serve."""
     others = (each for each in map(load_board, built_in_boards()) if family_of(each).flow)
     roomy = [
         other
         for other in others
         if other.resources.cells > board.resources.cells
+        and (needs.upsets is None or other.family in FAMILIES)
+        and candidate.mhz_for(needs.rows_per_second) <= other.clock.target_mhz
         and not shortages(estimate_core(candidate.spec, family_of(other)), room(other))
     ]
     smallest = min(roomy, key=lambda other: other.resources.cells, default=None)

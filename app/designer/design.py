@@ -14,7 +14,7 @@ from rbfhil.boards.board import Board
 from rbfhil.boards.build import build
 from rbfhil.boards.families.family import flow_of
 from rbfhil.data.training import Dataset, read_training_data
-from rbfhil.designer.candidates import KINDS, candidates, likely_falls
+from rbfhil.designer.candidates import KINDS, Fall, candidates, likely_falls
 from rbfhil.designer.file import DesignFile, worded_as_keys
 from rbfhil.designer.networks import OutOfReachError, accurate_networks, bounds_faults, hardened
 from rbfhil.designer.result import Design
@@ -24,6 +24,7 @@ from rbfhil.export.folder import export_core
 from rbfhil.model.campaign.tolerance import output_limits
 from rbfhil.model.faults.protection import protection_named
 from rbfhil.model.numbers.quantise import Quantised
+from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import StrPath, check_writable, refuse_overwriting
 from rbfhil.model.support.types import Progress, no_progress
 from rbfhil.report.page import write_report
@@ -37,38 +38,48 @@ _FILES = {
     "assessment": "assessment.json",
     "report": "report.html",
 }
+#: Says that those names in a folder are a design's.
+_MARK = ".rbfhil-design"
 
 
 def design(path: StrPath, folder: StrPath, *, progress: Progress = no_progress) -> Design:
     """Find the cheapest core that meets a design file, and write it with its evidence.
 
-    The logger "rbfhil" tells of each step. Nothing is written unless a core is found.
+    The logger "rbfhil" tells of each step. No file is written unless a core is found.
 
     Args:
         path: The design file, in TOML.
-        folder: Takes the network, the core, a bitstream and the report.
+        folder: Takes the network, the core, a bitstream and the report. They replace those of an
+            earlier design, and no other files.
         progress: Called with the work done and its total, in each long step.
 
     Example:
         >>> found = design("sensor.toml", "sensor")  # doctest: +SKIP
         >>> found.core.fit.fmax_mhz if found else found.obstacle  # doctest: +SKIP
     """
-    needs, files = DesignFile.load(path), {role: Path(folder, n) for role, n in _FILES.items()}
+    needs, folder = DesignFile.load(path), Path(folder)
+    files = {role: folder / name for role, name in _FILES.items()}
     with worded_as_keys():
         board, data = _checked(needs)
         refuse_overwriting(files.values(), [path, needs.data, needs.board])
+        _refuse_foreign(folder)
         check_writable(files["report"])
         try:
             choices = list(_choices(needs, data))
         except OutOfReachError as error:
-            return Design((), str(error), "within")
+            fall = Fall("within", str(error), error.worst_error)
+            return Design((), f"{error} {_unmet([fall], '', folder)}", fall.key)
         search = Search(
             partial(likely_falls, needs=needs, board=board),
             lambda candidate: Trial(candidate, needs, board, data, progress).run(),
             needs.rows_per_second,
         )
         if (proven := search.first_of(candidates(choices, board))) is None:
-            return _unmet(search)
+            falls = list(search.remedies().values())
+            joint = "; or " if search.has_single_remedies else "; and "
+            return Design(tuple(search.notable), _unmet(falls, joint, folder), falls[0].key)
+        (folder / _MARK).touch()
+        files["report"].unlink(missing_ok=True)  # it must never stand beside another core
         return _written(proven, search, needs, board, data, files, progress)
 
 
@@ -100,19 +111,23 @@ def _choices(needs: DesignFile, data: Dataset) -> Iterator[tuple[Quantised, tupl
             yield from product(hardened(words, data, needs.within, needs.faults.max_error), others)
 
 
-def _unmet(search: Search) -> Design:
-    remedies = search.remedies()
-    binding = next(iter(remedies))
-    offers = [
-        f"`{offer(fall)}`{', by an estimate' * fall.is_estimate}"
-        for fall in remedies.values()
-        if fall.would_do is not None
-    ]
-    obstacle = f"No core meets the design file, and `{binding}` is what binds."
-    if offers:
-        joint = "; or " if search.has_single_remedies else "; and "
-        obstacle += f" What would do is {joint.join(offers)}."
-    return Design(tuple(search.notable), obstacle, binding)
+def _refuse_foreign(folder: Path) -> None:
+    in_the_way = [path for name in _FILES.values() if (path := folder / name).exists()]
+    if in_the_way and not (folder / _MARK).exists():
+        raise InputError(
+            f"{in_the_way[0]} is in the way, and is not from an earlier design. "
+            "Move it, or choose another folder."
+        )
+
+
+def _unmet(falls: list[Fall], joint: str, folder: Path) -> str:
+    """What binds, which is the first of `falls`, and what to write in its place."""
+    sentences = [f"No core meets the design file, and `{falls[0].key}` is what binds."]
+    if offers := [f"`{offer(fall)}`" for fall in falls if fall.would_do is not None]:
+        sentences.append(f"What is likely to do is {joint.join(offers)}.")
+    if (folder / _MARK).exists():
+        sentences.append(f"The files in {folder} are still those of an earlier design.")
+    return " ".join(sentences)
 
 
 def _written(

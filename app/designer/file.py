@@ -29,13 +29,11 @@ class Upsets(Handwritten):
     scrub: str | None = None
     reload: str | None = None
     max_error: _Limits | None = None
-    max_fit: _Positive | None = None
+    max_fit: _Positive
     max_alarm_fit: _Positive | None = None
 
     @model_validator(mode="after")
-    def _is_a_requirement(self) -> Self:
-        if self.max_fit is None and self.max_alarm_fit is None:
-            raise ValueError("it needs max_fit, max_alarm_fit or both")
+    def _has_usable_units(self) -> Self:
         _ = self.environment
         return self
 
@@ -70,6 +68,14 @@ class DesignFile(Handwritten):
     reading: ReadOptions = Field(default_factory=ReadOptions)
     upsets: Upsets | None = None
     faults: Faults | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_precede_tables(cls, given: dict[str, Any]) -> dict[str, Any]:
+        tables = (table for table in given.values() if isinstance(table, dict))
+        if strays := [key for table in tables for key in table if key in cls.model_fields]:
+            raise ValueError(f"`{strays[0]}` must stand above the first [table]")
+        return given
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

@@ -19,7 +19,7 @@ from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import cached, digest
 from rbfhil.model.support.sources import source_digest
 from rbfhil.model.support.types import Floats
-from rbfhil.model.training.quality import AccuracyError
+from rbfhil.model.training.quality import AccuracyError, errors_in_words
 from rbfhil.model.training.train import train
 from rbfhil.running.provenance import data_digest
 
@@ -33,6 +33,11 @@ _HARDENINGS = "tuned", "paper"
 class OutOfReachError(Exception):
     """No network is accurate enough. The message says why."""
 
+    def __init__(self, message: str, errors: Floats | None) -> None:
+        super().__init__(message)
+        #: That of the best network, unless the words cannot carry it.
+        self.worst_error = None if errors is None else float(np.abs(errors).max())
+
 
 def accurate_networks(data: Dataset, within: tuple[float, ...]) -> list[Quantised]:
     """From the usual word size down while that works, or else with the first longer one."""
@@ -43,8 +48,10 @@ def accurate_networks(data: Dataset, within: tuple[float, ...]) -> list[Quantise
             break
         found.append(quantise(network, bits))
     while not found:
-        if not why_not.startswith("bits") or (bits := bits + 1) not in WORD_SIZES:
-            raise OutOfReachError(why_not.partition("\n")[2])
+        if not why_not.startswith("bits") or bits == WORD_SIZES[-1]:
+            errors = errors_in_words(network, data.x, data.y, bits)
+            raise OutOfReachError(why_not.partition("\n")[2], errors)
+        bits += 1
         network, why_not = _trained(data, within, bits)
         found = [] if why_not else [quantise(network, bits)]
     return found

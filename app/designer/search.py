@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 #: Another placement, or another size of the same core, may be this much faster.
 _LUCK = 1.05
+#: An offer leaves this much room, for a harness's slower clock or another draw of faults.
+_ROOM = 1.15
 #: In the order in which they are checked.
 _KEYS = "board", "rows_per_second", "max_fit", "max_alarm_fit"
 
@@ -40,8 +42,8 @@ class Search:
                 try:
                     proven = self.prove(candidate)
                 except FallenError as error:
-                    logger.info(f"It {error.fall.why}.")
-                    falls = (error.fall,)
+                    falls = error.falls
+                    logger.info(f"It {', and '.join(fall.why for fall in falls)}.")
             self.attempts.append(Attempt(candidate, falls, was_tried))
             if proven is not None:
                 return proven
@@ -50,12 +52,9 @@ class Search:
     def _lessons(self, candidate: Candidate) -> Iterator[Fall]:
         """From cheaper cores with the same protection, which this one is unlikely to beat."""
         for earlier, falls, was_tried in self.attempts:
-            if (
-                was_tried
-                and earlier.kind == candidate.kind
-                and self._follows(candidate, earlier, *falls)
-            ):
-                yield Fall(falls[0].key, f"would do no better than {earlier}", None, True)
+            if was_tried and earlier.kind == candidate.kind:
+                keys = (fall.key for fall in falls if self._follows(candidate, earlier, fall))
+                yield from (Fall(key, f"would do no better than {earlier}") for key in keys)
 
     def _follows(self, candidate: Candidate, earlier: Candidate, fall: Fall) -> bool:
         if fall.key == "board":
@@ -112,5 +111,6 @@ def offer(fall: Fall) -> str:
     """The line to write in the design file, rounded to the safe side."""
     if not isinstance(value := fall.would_do, float):
         return f'{fall.key} = "{value}"'
+    value = value / _ROOM if fall.key == "rows_per_second" else value * _ROOM
     step = 10.0 ** (floor(log10(value)) - 1)
     return f"{fall.key} = {step * (value // step + (fall.key != 'rows_per_second')):.2g}"

@@ -38,14 +38,16 @@ logger = logging.getLogger(__name__)
 
 #: An assessment that decides nothing is done again, this many times as long as the first.
 _EFFORTS = 1, 4, 16
+#: But not where the figure is this many times its limit.
+_HOPELESS = 4
 #: Without a need for more, a bitstream gets this part of the board's usual clock.
 _EASY_CLOCK = 0.5
 _ASSESSMENT = "assessment.json"
 
 
 class FallenError(Exception):
-    def __init__(self, fall: Fall) -> None:
-        self.fall = fall
+    def __init__(self, *falls: Fall) -> None:
+        self.falls = falls
 
 
 class Proven(NamedTuple):
@@ -84,15 +86,18 @@ class Trial:
         try:
             core = self._unrouted.on(self.board)
         except MisfitError as error:
-            raise FallenError(misfit(self.candidate, self.board, f"needs {error.need}")) from None
+            raise self._too_large(f"needs {error.need}") from None
         assert core.fit is not None
         if core.fit.rows_per_second < (self.needs.rows_per_second or 0):
             raise self._too_slow(core.fit.fmax_mhz)
         return core
 
+    def _too_large(self, why: str) -> FallenError:
+        return FallenError(misfit(self.candidate, self.needs, self.board, why))
+
     def _too_slow(self, mhz: float) -> FallenError:
         rate = 1e6 * mhz / self.candidate.spec.row_cycles
-        why = f"reaches {rough(rate)} rows a second, at {rough(mhz)} MHz"
+        why = f"reaches {rate:.3g} rows a second, at {rough(mhz)} MHz"
         return FallenError(Fall("rows_per_second", why, rate))
 
     def _clock_that_builds(self) -> float:
@@ -105,8 +110,7 @@ class Trial:
             except TimingError as error:
                 reached = error.fmax_mhz
             except MisfitError as error:
-                why = f"needs, with the harness of a bitstream, {error.need}"
-                raise FallenError(misfit(self.candidate, self.board, why)) from None
+                raise self._too_large(f"needs, with a bitstream's harness, {error.need}") from None
         raise self._too_slow(reached or self.board.clock.target_mhz)
 
     def _assessed(self, core: Core, upsets: Upsets) -> Assessment:
@@ -116,13 +120,10 @@ class Trial:
             verdict = judge(assessment, upsets.requirement, failure_rate=rate)
             if verdict:
                 return assessment
-            worst = next(each for each in verdict.findings if each.answer == verdict.answer)
-            if verdict.answer == "missed" or worst.value > worst.limit * _EFFORTS[1]:
+            unmet = [each for each in verdict.findings if each.answer != "met"]
+            if any(each.low > each.limit or each.value > _HOPELESS * each.limit for each in unmet):
                 break
-        why = f"has {RATES[worst.limits]} failures at {worst.range_in_words} FIT"
-        why += ", which leaves it undecided" * (verdict.answer == "undecided")
-        would_do = worst.high if np.isfinite(worst.high) else None
-        raise FallenError(Fall(worst.limits, why, would_do))
+        raise FallenError(*map(_fall_at, unmet))
 
     def _assessment(self, core: Core, seconds: float) -> Assessment:
         x, tolerance = self.data.x, self.needs.tolerance
@@ -172,3 +173,9 @@ class Trial:
             )
             for output, limit, error in each
         ]
+
+
+def _fall_at(rate: Finding) -> Fall:
+    why = f"has {RATES[rate.limits]} failures at {rate.range_in_words} FIT"
+    why += ", which leaves it undecided" * (rate.answer == "undecided")
+    return Fall(rate.limits, why, rate.high if np.isfinite(rate.high) else None)

@@ -115,7 +115,8 @@ class Result(Brief):
         ]
         shares = self.outcomes | ({"accuracy": self.accuracy} if self.accuracy else {})
         rows += [(name, percent(s.value), span(s.interval, percent)) for name, s in shares.items()]
-        sentence = f"{self.campaign.faults}, {counted(self.trials, 'trial')} on {self.ran_on}."
+        trials = f", {counted(self.trials, 'trial')}" if self.trials else ""
+        sentence = f"{self.campaign.faults}{trials} on {self.ran_on}."
         return sentence, Table(("figure", "value", "95% interval"), rows)
 
     def _errors_of(self, output: int | None) -> _Errors:

@@ -39,10 +39,10 @@ def design(tmp_path):
         (LEAST.replace("rows.csv", "gone.csv"), "gone.csv"),
         (LEAST.replace("ulx3s-25f", "ulx4"), "There is no board"),
         (LEAST.replace("ulx3s-25f", "arty-a7"), "Vivado"),
-        (LEAST + UPSETS, "max_fit, max_alarm_fit or both"),
+        (LEAST + UPSETS + "max_alarm_fit = 1", "upsets.max_fit: Field required"),
         (LEAST + UPSETS.replace("FIT/Mbit", " a lot") + "max_fit = 1", "75 a lot"),
         (LEAST + UPSETS + "max_fit = 1\nmax_error = [1, 2]", "2 limits"),
-        (LEAST + UPSETS + "max_fit = 1\nrows_per_second = 5", "upsets.rows_per_second"),
+        (LEAST + UPSETS + "max_fit = 1\nrows_per_second = 5", "`rows_per_second` must stand above"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(design, tmp_path, text, words):
@@ -63,6 +63,8 @@ def test_an_accuracy_out_of_reach_says_what_was_reached(design, tmp_path):
     found = json.loads(result.stdout)
     assert (result.exit_code, found["met"], found["binding"]) == (1, False, "within")
     assert "a worst error of" in found["obstacle"]
+    offered = LEAST.replace("within = 0.2", found["obstacle"].split("`")[3])
+    assert "`rows_per_second` is what" in design(offered + "\nrows_per_second = 1e12").stdout
     assert not list(tmp_path.glob("out/*"))
 
 
@@ -71,5 +73,20 @@ def test_a_rate_out_of_reach_offers_the_fastest_that_fits(design):
     found = json.loads(result.stdout)
     assert (result.exit_code, found["binding"], found["files"]) == (1, "rows_per_second", {})
     assert not any(each["tried"] for each in found["candidates"])
-    # A row a cycle, at the board's usual clock.
-    assert tomllib.loads(found["obstacle"].split("`")[3]) == {"rows_per_second": 82e6}
+    # A row a cycle, a little below the board's usual clock.
+    assert 65e6 < tomllib.loads(found["obstacle"].split("`")[3])["rows_per_second"] < 82e6
+
+
+def test_a_board_that_cannot_be_assessed_is_not_offered(design):
+    text = LEAST.replace("ulx3s-25f", "icebreaker").replace("0.2", "0.04")
+    result = design(f"{text}rows_per_second = 3e7\n{UPSETS}max_fit = 1e-4\nmax_alarm_fit = 0.01")
+    assert result.exit_code == 1
+    assert 'board = "ulx3s' in " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["assessment.json", "report.html", "core/rbf_core.v"])
+def test_a_users_own_file_is_left_alone(design, tmp_path, name):
+    (own := tmp_path / "out" / name).parent.mkdir(parents=True)
+    own.write_text("mine")
+    assert_refused(design(LEAST), "is in the way")
+    assert own.read_text() == "mine"

@@ -86,10 +86,8 @@ def test_a_network_is_hardened_where_that_is_cheaper_than_correcting(tmp_path):
     x = np.linspace(0, 3, 40)
     y = np.sin(x)
     np.savetxt(tmp_path / "rows.csv", np.c_[x, y], "%.17g", ",", header="x,y", comments="")
-    (tmp_path / "needs.toml").write_text(
-        'data = "rows.csv"\ntarget = "y"\nboard = "icebreaker"\nwithin = 0.05\n'
-        "[faults]\nmax_error = 0.5"
-    )
+    needs = 'data = "rows.csv"\ntarget = "y"\nboard = "icebreaker"\nwithin = 0.05\n'
+    (tmp_path / "needs.toml").write_text(needs := needs + "[faults]\nmax_error = 0.5")
     result = rbfhil("design", tmp_path / "needs.toml", "-o", tmp_path, "--json")
 
     assert (result.exit_code, json.loads(result.stdout)["met"]) == (0, True)
@@ -99,3 +97,8 @@ def test_a_network_is_hardened_where_that_is_cheaper_than_correcting(tmp_path):
     for kind in ("single-bit", "single-weight", "single-neuron"):
         assert run(Campaign(core.network, x, y, kind, **core.settings)).worst.error <= 0.5
     assert (tmp_path / "bitstream/rbfhil.bin").stat().st_size > 100_000
+
+    (tmp_path / "needs.toml").write_text("rows_per_second = 1e12\n" + needs)
+    again = rbfhil("design", tmp_path / "needs.toml", "-o", tmp_path)
+    assert again.exit_code == 1
+    assert "still those of an earlier design" in " ".join(again.stdout.split())
