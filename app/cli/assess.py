@@ -11,6 +11,7 @@ from rbfhil.cli import campaign_options, options
 from rbfhil.cli.assess_output import print_assessment
 from rbfhil.cli.export import checked_ports_option, loadable_option
 from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
@@ -26,7 +27,7 @@ def _fault(context: click.Context, option: click.Parameter, text: str | None) ->
     return kind, int(number)
 
 
-@click.command("assess")
+@click.command("assess", cls=Sectioned)
 @campaign_options.source_argument
 @click.argument("data_path", metavar="[DATA]", type=options.EXISTING_FILE, required=False)
 @click.option(

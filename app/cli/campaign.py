@@ -7,6 +7,7 @@ import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, print_table, progress_bar
 from rbfhil.cli.output_figures import print_outputs
+from rbfhil.cli.sections import Sectioned
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
@@ -24,7 +25,7 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
         raise click.BadParameter(f"'{text}' is not a share, such as 1% or 0.01.") from None
 
 
-@click.command("campaign")
+@click.command("campaign", cls=Sectioned)
 @campaign_options.source_argument
 @options.data_argument
 @campaign_options.fault_options

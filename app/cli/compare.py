@@ -26,6 +26,7 @@ from rbfhil.cli.options import (
     read_options,
 )
 from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.kinds import KINDS
 from rbfhil.model.support.files import refuse_overwriting
@@ -33,7 +34,7 @@ from rbfhil.model.support.notation import number
 from rbfhil.running.backends import On
 
 
-@click.command("compare")
+@click.command("compare", cls=Sectioned)
 @source_argument
 @data_argument
 @click.option(

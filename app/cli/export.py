@@ -7,6 +7,7 @@ import rbfhil
 from rbfhil.cli.campaign_options import format_options, protect_option
 from rbfhil.cli.options import EXISTING_FILE, FOLDER, json_option, network_argument, read_options
 from rbfhil.cli.output import print_json, print_table
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 
 loadable_option = click.option(
@@ -19,7 +20,7 @@ checked_ports_option = click.option(
 )
 
 
-@click.command("export")
+@click.command("export", cls=Sectioned)
 @network_argument
 @click.argument("data_path", metavar="[DATA]", type=EXISTING_FILE, required=False)
 @click.option("-o", "--output", "folder", type=FOLDER, required=True, help="The folder to fill.")

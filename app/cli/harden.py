@@ -7,13 +7,14 @@ import rbfhil
 from rbfhil.cli import options
 from rbfhil.cli.campaign_options import bits_option, max_rounding_option
 from rbfhil.cli.output import print_json, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
 
 
-@click.command("harden")
+@click.command("harden", cls=Sectioned)
 @options.network_argument
 @options.data_argument
 @click.option(

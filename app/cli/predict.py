@@ -13,12 +13,13 @@ from rbfhil.cli.campaign_options import (
 )
 from rbfhil.cli.options import EXISTING_FILE, data_argument, read_options, refuse_given
 from rbfhil.cli.output import data_stream
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.files import refuse_overwriting
 from rbfhil.running.backends import On
 
 
-@click.command("predict")
+@click.command("predict", cls=Sectioned)
 @source_argument
 @data_argument
 @click.option(

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, print_table
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import check_writable, refuse_overwriting
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rbfhil.results.repair import Scores
 
 
-@click.command("repair")
+@click.command("repair", cls=Sectioned)
 @campaign_options.source_argument
 @options.data_argument
 @click.option("-o", "--output", type=options.NEW_FILE, help="Write the repaired network.")

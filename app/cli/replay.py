@@ -8,6 +8,7 @@ import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, print_table
 from rbfhil.cli.output_figures import print_outputs
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
@@ -17,7 +18,7 @@ from rbfhil.running.backends import FIXED, RTL, On, model_for
 _FAULTS_SHOWN = 60
 
 
-@click.command("replay")
+@click.command("replay", cls=Sectioned)
 @click.argument("source", metavar="RESULT|NET", type=options.EXISTING_FILE)
 @click.argument("data_path", metavar="[DATA]", type=options.EXISTING_FILE, required=False)
 @click.option("--trial", type=int, help="The trial's number.  [default: a result's worst]")

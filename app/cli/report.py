@@ -6,6 +6,7 @@ import click
 import rbfhil
 from rbfhil.cli import campaign_options, options
 from rbfhil.cli.output import print_json, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.cli.verdict import end_with, requirement_options, verdict_entry
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.kinds import KINDS, Pattern
@@ -13,7 +14,7 @@ from rbfhil.model.support.files import refuse_overwriting
 from rbfhil.running.backends import BACKENDS, On
 
 
-@click.command("report")
+@click.command("report", cls=Sectioned)
 @campaign_options.source_argument
 @options.data_argument
 @click.option("-o", "--output", type=options.NEW_FILE, required=True, help="The page to write.")

@@ -7,6 +7,7 @@ import click
 import rbfhil
 from rbfhil.cli import options
 from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.rates import Rates
 from rbfhil.model.support.files import refuse_overwriting
@@ -24,7 +25,7 @@ Copies lower the error under many lasting faults at once, and mask none. Against
 both, harden the network and then protect its core."""
 
 
-@click.command("sweep")
+@click.command("sweep", cls=Sectioned)
 @options.network_argument
 @options.data_argument
 @click.option(

@@ -10,6 +10,7 @@ import click
 import rbfhil
 from rbfhil.cli import options
 from rbfhil.cli.output import print_json, print_table, progress_bar
+from rbfhil.cli.sections import Sectioned
 from rbfhil.data import ReadOptions
 from rbfhil.model.support.errors import InputError
 from rbfhil.model.support.files import refuse_overwriting
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from rbfhil.model.training.quality import Quality
 
 
-@click.command("train")
+@click.command("train", cls=Sectioned)
 @options.data_argument
 @click.option(
     "-t",

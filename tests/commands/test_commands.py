@@ -1,6 +1,7 @@
 """The commands predict, campaign, compare, paper and doctor, as a user runs them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 from cli_runner import rbfhil
 from paper_values import TABLE, TEST_X, paper_network
 
-from rbfhil.cli import COMMANDS
+from rbfhil.cli import COMMANDS, main
 
 
 def test_help_lists_every_command_without_loading_numpy():
@@ -76,3 +77,12 @@ def test_doctor_says_how_to_get_what_is_missing(monkeypatch):
     text = rbfhil("doctor").stdout
     assert "apt install iverilog" in text
     assert "--on rtl uses amaranth" in text
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_each_option_once_and_the_commands_own_first(name):
+    page = rbfhil(name, "--help").stdout
+    options = [each for each in main.get_command(None, name).params if each.opts[0][0] == "-"]
+    for flag in (each.opts[-1] for each in options):
+        assert len(re.findall(rf"^  (?:-\w, )?{flag}(?![\w-])", page, re.M)) == 1
+    assert "--delimiter" not in page.partition("--help")[0]
