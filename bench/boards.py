@@ -1,4 +1,4 @@
-"""The figures of docs/boards.md, as Markdown tables.
+"""The figures of the boards in docs/measured-cores.md, as Markdown tables.
 
 python bench/boards.py [--part builds|rates] [--board NAME ...]
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/hardening.md, as Markdown tables.
+"""The figures of hardening in docs/measured-networks.md, as Markdown tables.
 
 python bench/hardening.py FOLDER [--part NAME ...] [--splits N]
 

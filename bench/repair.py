@@ -1,4 +1,4 @@
-"""The figures of docs/repair.md, as Markdown tables.
+"""The figures of repair in docs/measured-networks.md, as Markdown tables.
 
 python bench/repair.py FOLDER [--part NAME ...]
 
