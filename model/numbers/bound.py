@@ -1,4 +1,4 @@
-"""The furthest that one fault can move an output, for any input. docs/hardening.md proves it."""
+"""The furthest that one fault can move an output, for any input. docs/proofs.md proves it."""
 
 from decimal import ROUND_CEILING, Context
 

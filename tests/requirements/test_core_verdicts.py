@@ -1,6 +1,7 @@
 """Requirements judged by faults in the whole core."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from cli_runner import assert_refused, rbfhil, write_rows
 from networks import random_case
 from scipy.stats import binomtest
 
-from rbfhil import Campaign, Network, Requirement, assess, judge, replay_fault
+from rbfhil import Campaign, InputError, Network, Requirement, assess, judge, replay_fault, run
 
 CASE = random_case(5, inputs=1, outputs=2, groups=2, rows=6, most_copies=1)
 CAMPAIGN = Campaign(*CASE, lanes=1, seed=3)
@@ -50,6 +51,21 @@ def test_each_class_answers_for_its_own_share_of_failures(plain):
     assert {f.faults: f.high for f in findings} == pytest.approx(highs.to_dict())
     assert {"met", "missed"} <= {each.answer for each in findings}
     assert judge(assessment, Requirement(max_failing=highs.max() + 1e-9))
+
+
+def test_a_limit_on_answers_is_not_taken_for_one_on_faults(plain):
+    with pytest.raises(InputError, match="give 'max_failing'"):
+        judge(plain[0], Requirement(max_critical="1%"))
+    with pytest.raises(InputError, match="'max_failing' needs an assessment"):
+        judge(run(CAMPAIGN), Requirement(max_failing="1%"))
+
+
+def test_results_print_briefly_and_keep_names_as_text(plain):
+    assert len(repr(plain[0])) < 500
+    assert re.search(rf"lut +{plain[0].classes['lut'].sites:,} +2,000", repr(plain[0]))
+    outputs = [replace(each, name=f"<b>{each.name}") for each in CASE[0].outputs]
+    result = run(replace(CAMPAIGN, network=replace(CASE[0], outputs=tuple(outputs))))
+    assert "<td>MSE of &lt;b&gt;y0</td>" in result._repr_html_()
 
 
 def test_a_hang_misses_any_limit_on_the_error(plain):
@@ -105,6 +121,10 @@ def test_protection_meets_a_failure_rate_that_the_plain_core_misses(tmp_path):
     assert (alarms.critical_answers == 0).mean() > 0.3
     announced = detecting[0].failure_rate("75FIT/Mbit").fit["announced"]
     assert announced.value == pytest.approx(75e-6 * bits, rel=1e-4)
+    rate = detecting[0].failure_rate("75FIT/Mbit")
+    limits = (Requirement(max_alarm_fit=factor * 75e-6 * bits) for factor in (0.5, 1, 2))
+    answers = [judge(detecting[0], each, failure_rate=rate).answer for each in limits]
+    assert answers == ["missed", "undecided", "met"]
 
 
 def test_the_command_exits_1_unless_the_requirement_is_met(files):
@@ -123,6 +143,7 @@ def test_what_cannot_be_judged_is_refused_before_synthesis(files, monkeypatch):
     monkeypatch.setattr("rbfhil.assess", None)
     assert_refused(rbfhil("assess", *files, "--max-fit", 1), "--max-fit needs --upset-rate")
     assert_refused(rbfhil("assess", *files, *("--max-error", 1) * 3), "3 limits")
+    assert_refused(rbfhil("assess", *files, "-o", files[0].with_name("faults.csv")), "give --csv")
 
 
 def test_the_limit_on_the_error_says_what_is_critical(files):
