@@ -43,8 +43,8 @@ def _paper():
     return harden(plain, *sine_training_set(), 9, "tuned"), *(a[::13] for a in sine_test_set())
 
 
-def _tutorial():
-    """The tutorial's hardened network, on 8 of its test rows."""
+def _sensor():
+    """A pressure sensor's hardened network, on 8 of its test rows."""
     random, tables = np.random.default_rng(0), []
     for rows in (600, 200):
         x = random.uniform([0, -20, 3.0], [1023, 85, 3.6], (rows, 3))
@@ -54,8 +54,8 @@ def _tutorial():
     return harden_to_error(train(*tables[0]), *tables[0], 4), *(a[:8] for a in tables[1])
 
 
-#: Each with its lanes: the default, and the tutorial's.
-_CASES = {"paper": (cache(_paper), 4), "tutorial": (cache(_tutorial), 2)}
+#: Each with its lanes.
+_CASES = {"paper": (cache(_paper), 4), "sensor": (cache(_sensor), 2)}
 _DESIGNS = {
     "none": ({}, None),
     "two with a comparator": ({}, two_with_a_comparator),
