@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -112,12 +113,16 @@ def _likely_failures(candidate: Candidate, upsets: Upsets) -> Iterator[Fall]:
             yield Fall(key, f"would {verb} at about {rough(fit)} FIT", fit, True)
 
 
+@cache
+def _open_boards() -> list[Board]:
+    return [each for each in map(load_board, built_in_boards()) if family_of(each).flow]
+
+
 def misfit(candidate: Candidate, needs: DesignFile, board: Board, why: str) -> Fall:
     """With the smallest built-in board that has open tools, room for it, and would serve."""
-    others = (each for each in map(load_board, built_in_boards()) if family_of(each).flow)
     roomy = [
         other
-        for other in others
+        for other in _open_boards()
         if other.resources.cells > board.resources.cells
         and (needs.upsets is None or other.family in FAMILIES)
         and candidate.mhz_for(needs.rows_per_second) <= other.clock.target_mhz

@@ -23,24 +23,27 @@ class Brief:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        sentence, lines = self._lines()
+        sentence, table = self.summary()
+        lines = _lines(table)
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = ("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
         return "\n  ".join([f"{type(self).__name__}: {sentence}", *aligned])
 
     def _repr_html_(self) -> str:
-        sentence, lines = self._lines()
-        tags = ["th" if self.summary()[1].header else "td", *["td"] * len(lines)]
+        sentence, table = self.summary()
+        lines = _lines(table)
+        tags = ["th" if table.header else "td", *["td"] * len(lines)]
         rows = (
             "".join(f"<{tag}>{escape(text)}</{tag}>" for text in line)
             for tag, line in zip(tags, lines, strict=False)
         )
         return f"<p>{escape(sentence)}</p><table>{''.join(f'<tr>{r}</tr>' for r in rows)}</table>"
 
-    def _lines(self) -> tuple[str, list[list[str]]]:
-        sentence, (header, rows) = self.summary()
-        lines = [header, *rows] if header and rows else rows
-        return sentence, [[cell(value) for value in line] for line in lines]
+
+def _lines(table: Table) -> list[list[str]]:
+    header, rows = table
+    lines = [header, *rows] if header and rows else rows
+    return [[cell(value) for value in line] for line in lines]
 
 
 def cell(value: object) -> str:
