@@ -11,14 +11,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import every_campaign, random_case, reference_answers, reference_tally
+from numba import njit
 from strategies import campaigns
 
 from rbfhil import Campaign, On, run
 from rbfhil.comparison.directed import directed_campaigns
 from rbfhil.hdl.geometry import Geometry
 from rbfhil.model.backends.fixed import FixedBackend
+from rbfhil.model.backends.kernel.loops import find_hidden
+from rbfhil.model.backends.kernel.units import new_units
 from rbfhil.model.campaign.tally import Tally, trial_blocks
 from rbfhil.model.faults.protection import PROTECTIONS
+from rbfhil.model.numbers.formats import WORD_SIZES, power_table
 from rbfhil.model.numbers.quantise import quantise
 from rbfhil.model.numbers.sites import by_role
 from rbfhil.running.planning import Plan
@@ -63,6 +67,22 @@ def test_pieces_add_up_to_the_whole(rows_each, trials_each, faults):
         total.absorb(FixedBackend().tally(campaign, *piece))
     assert len(pieces) == len(plan)
     assert total.differences(FixedBackend().tally(campaign, blocks, range(23))) == []
+
+
+@njit
+def gaussians(units, exponents):
+    hidden = np.empty_like(exponents)
+    find_hidden(units, exponents, (1.0, 1.0), hidden, len(exponents))
+    return hidden
+
+
+@pytest.mark.parametrize("bits", WORD_SIZES)
+def test_every_gaussian_equals_the_reference(bits):
+    quantised, exponents = quantise(random_case(0, 1, 1, 2, 4)[0], bits), np.arange(2**bits)
+    fmt = quantised.format
+    whole, fraction = np.divmod(exponents, 2**fmt.exponent_fraction_bits)
+    found = gaussians(new_units(fmt, quantised.sites, np.zeros((1, 1), int)), 1.0 * exponents)
+    np.testing.assert_array_equal(found, power_table(fmt)[fraction] >> whole)
 
 
 @pytest.mark.parametrize("bits", [8, 11, 12, 16, 17, 20])

@@ -11,14 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rbfhil.model.backends.kernel.vectors import (
-    INT32,
-    Memory,
-    SmallTable,
-    Total,
-    Vector,
-    pair_products,
-)
+from rbfhil.model.backends.kernel.tables import SmallTable, factored_power
+from rbfhil.model.backends.kernel.vectors import INT32, Memory, Total, Vector, pair_products
 from rbfhil.model.numbers.arithmetic import exponent_word, fraction_power, hidden_word
 from rbfhil.model.numbers.formats import table_power
 
@@ -68,11 +62,15 @@ def _hidden(units: Any, look_up: Gaussian, exponent: Vector) -> Vector:
 def _gaussians(context: Any, units: Any) -> tuple[Gaussian, Gaussian]:
     """For 16-bit lanes, in the fastest way that this processor has, and for 32-bit lanes."""
     wide = partial(_hidden, units, units.table.__getitem__)
-    if "+avx512bw" not in context.codegen().magic_tuple()[2]:
-        return lambda exponent: wide(exponent.astype(np.int32)).astype(np.uint16), wide
-    low_bits, *tables = vars(units.small_tables).values()
-    small: Any = low_bits, *map(SmallTable, tables)
-    return partial(_hidden, units, partial(table_power, small, units.fmt)), wide
+    features = context.codegen().magic_tuple()[2]
+    if "+avx512bw" in features:
+        low_bits, *tables = vars(units.small_tables).values()
+        small: Any = low_bits, *map(SmallTable, tables)
+        return partial(_hidden, units, partial(table_power, small, units.fmt)), wide
+    if "+avx2" in features:
+        look_up = partial(factored_power, units.factored_tables, units.fmt)
+        return partial(_hidden, units, look_up), wide
+    return lambda exponent: wide(exponent.astype(np.int32)).astype(np.uint16), wide
 
 
 def _dots(units: Any, at: Vector, first: Vector | int, stop: Vector) -> list[Vector]:

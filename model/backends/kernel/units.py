@@ -22,7 +22,7 @@ from rbfhil.model.backends.kernel.loops import (
     WHOLE_MANTISSA,
     add_batch,
 )
-from rbfhil.model.backends.kernel.vectors import SmallTable
+from rbfhil.model.backends.kernel.tables import SmallTable, factored_tables
 from rbfhil.model.numbers.arithmetic import gamma_factors, gamma_fields
 from rbfhil.model.numbers.fault_words import STUCK_LEVELS
 from rbfhil.model.numbers.formats import (
@@ -49,9 +49,10 @@ class Units(NamedTuple):
     sites: Sites
     tile_rows: int
     table: Array
-    #: Whether words fit 16 bits, and the gateware's two tables a `SmallTable` each.
+    #: Whether words fit 16 bits. Only then do the tables for AVX-512 and for AVX2 serve.
     is_narrow: bool
     small_tables: PowerTables
+    factored_tables: Array
     #: (tiles, inputs, TILE) and (tiles, TILE), as doubles.
     z: Array
     z_squared: Array
@@ -116,6 +117,7 @@ def new_units(fmt: Format, sites: Sites, z: Array) -> Units:
         power_table(fmt),
         is_narrow,
         PowerTables(low_bits, *small),
+        factored_tables(fmt) if is_narrow else np.zeros((0, 0, 0), np.uint8),
         z=tiled(z, np.float64),
         z_squared=tiled(z_squared, np.float64),
         short_z_squared=tiled(z_squared.astype(np.int32), np.int32),

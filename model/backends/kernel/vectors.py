@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 DOUBLE = ir.DoubleType()
-INT16, INT32 = ir.IntType(16), ir.IntType(32)
+INT8, INT16, INT32 = map(ir.IntType, (8, 16, 32))
 _TYPES = {np.uint16: INT16, np.int32: INT32, np.int64: ir.IntType(64), np.float64: DOUBLE}
 # Nothing here ever rounds, so a multiplication may be fused with an addition.
 _EXACT = ("contract", "nnan", "nsz")
@@ -42,7 +42,7 @@ class Vector:
 
     __add__ = __radd__ = _operator("add", "fadd")
     __mul__ = __rmul__ = _operator("mul", "fmul")
-    __sub__ = _operator("sub", "fsub")
+    __sub__, __rsub__ = _operator("sub", "fsub"), _operator("sub", "fsub", swapped=True)
     __and__, __or__ = _operator("and_"), _operator("or_")
     __lshift__, __rlshift__ = _operator("shl"), _operator("shl", swapped=True)
     __rshift__ = _operator("lshr")
@@ -86,9 +86,10 @@ class Vector:
         empty = ir.VectorType(self.kind, 1)(ir.Undefined)
         return self.new(self.builder.insert_element(empty, self.value, INT32(0))).pick([0] * lanes)
 
-    def pick(self, lanes: Sequence[int]) -> Vector:
+    def pick(self, lanes: Sequence[int], further: Vector | None = None) -> Vector:
+        """The lanes of a `further` vector are numbered on from this one's."""
         numbers = ir.VectorType(INT32, len(lanes))(list(lanes))
-        return self.new(self.builder.shuffle_vector(self.value, self.value, numbers))
+        return self.new(self.builder.shuffle_vector(self.value, (further or self).value, numbers))
 
     def viewed(self, dtype: Any) -> Vector:
         """The same bits, in lanes of another width."""
@@ -155,32 +156,6 @@ class Total:
 
     def add(self, term: Vector) -> None:
         self._builder.store((self.value + term).value, self._slot)
-
-
-class SmallTable:
-    """Up to `ENTRIES` 16-bit words, which AVX-512 looks up in registers for `LANES` places."""
-
-    ENTRIES, LANES = 256, 32
-
-    def __init__(self, words: Memory) -> None:
-        self._parts = [
-            words.load(at, self.LANES).value for at in range(0, self.ENTRIES, self.LANES)
-        ]
-
-    def __getitem__(self, places: Vector) -> Vector:
-        builder, parts = places.builder, self._parts
-        found = [
-            places.call("llvm.x86.avx512.vpermi2var.hi.512", low, places.value, high).value
-            for low, high in zip(parts[::2], parts[1::2], strict=True)
-        ]
-        bit = 2 * self.LANES
-        while len(found) > 1:
-            is_low, pairs = (
-                (places & bit).equals(0).value,
-                zip(found[::2], found[1::2], strict=True),
-            )
-            found, bit = [builder.select(is_low, low, high) for low, high in pairs], 2 * bit
-        return places.new(found[0])
 
 
 def pair_products(first: Vector, second: Vector) -> Vector:
