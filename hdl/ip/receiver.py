@@ -11,7 +11,7 @@ from rbfhil.hdl.ip.loading.loader import Loader
 from rbfhil.hdl.ip.spec import CoreSpec
 from rbfhil.hdl.layouts import beat_layout
 from rbfhil.hdl.lib.arithmetic import below, saturate
-from rbfhil.hdl.lib.memory import block_memory, constant_at, read, write
+from rbfhil.hdl.lib.memory import block_memory, constant_at, read, spare_the_constants, write
 from rbfhil.hdl.lib.pipeline import flagged
 from rbfhil.model.numbers.quantise import Quantised
 
@@ -51,6 +51,8 @@ class Receiver:
         """
         sealed = Cat(self.words, self._parity()) if self._design.seals_rows else self.words
         rows = block_memory(m, "rows", len(sealed), depth)
+        if self._design.protection.channels > 1 and not self._design.seals_rows:
+            spare_the_constants(rows)  # a seal would show a word from the wrong address
         write(m, rows, self.step, written_at, sealed)
         stored = read(m, rows, read_at)
         m.d.comb += z.eq(stored[: len(self.words)])

@@ -77,6 +77,7 @@ def test_a_rate_out_of_reach_offers_the_fastest_that_fits(design):
     assert 65e6 < tomllib.loads(found["obstacle"].split("`")[3])["rows_per_second"] < 82e6
 
 
+@pytest.mark.slow
 def test_a_board_that_cannot_be_assessed_is_not_offered(design):
     text = LEAST.replace("ulx3s-25f", "icebreaker").replace("0.2", "0.04")
     result = design(f"{text}rows_per_second = 3e7\n{UPSETS}max_fit = 1e-4\nmax_alarm_fit = 0.01")
