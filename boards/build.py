@@ -115,8 +115,7 @@ def project(board: Board, design: Design, pll: Pll) -> dict[str, str]:
 def _meet_timing(
     steps: OpenFlow, board: Board, load: Payload, pll: Pll, tries: int
 ) -> tuple[Path, Pll, float, Resources]:
-    for step in (steps.place_and_route, steps.pack):
-        step.tool.require()
+    steps.require_tools()
     while True:
         files = project(board, load.design, pll)
         netlist = synthesise(files[f"{TOP}.v"], TOP, board.family, FOR_A_BITSTREAM)

@@ -5,17 +5,22 @@ from dataclasses import fields
 import click
 
 from rbfhil.data import ReadOptions
+from rbfhil.model.faults.rates import Rates
+from rbfhil.requirements.requirement import Requirement
 from rbfhil.running.backends import On
+
+
+def _names(record: type) -> set[str]:
+    return {each.name for each in fields(record)}
+
 
 #: The names of the arguments under each heading.
 _SECTIONS = {
-    "The requirement": {
-        *("max_error", "max_critical", "max_flagged", "max_failing", "max_fit", "max_alarm_fit")
-    },
+    "The requirement": _names(Requirement),
     "The failure rate": {"upset_rate", "scrub", "reload", "clock_mhz"},
-    "The rates of random faults": {"drift", "open", "stuck", "ber"},
-    "Where it runs": {each.name for each in fields(On)} - {"board"},
-    "Reading the data": {each.name for each in fields(ReadOptions)} | {"keep_far"},
+    "The rates of random faults": _names(Rates),
+    "Where it runs": _names(On) - {"board"},
+    "Reading the data": _names(ReadOptions) | {"keep_far"},
 }
 
 

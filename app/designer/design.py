@@ -86,9 +86,7 @@ def design(path: StrPath, folder: StrPath, *, progress: Progress = no_progress) 
 def _checked(needs: DesignFile) -> tuple[Board, Dataset]:
     """All that can be refused before the long work."""
     board = needs.load_board()
-    steps = flow_of(board)
-    for step in (steps.place_and_route, steps.pack):
-        step.tool.require()
+    flow_of(board).require_tools()
     if needs.upsets is not None:
         checked_part(None, board)
     columns = {"ignore": needs.ignore, "keep_far": needs.keep_far, "options": needs.reading}

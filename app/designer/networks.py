@@ -1,5 +1,6 @@
 """The networks that a design can choose from: one for each word size that is accurate enough."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -25,7 +26,7 @@ from rbfhil.running.provenance import data_digest
 
 logger = logging.getLogger(__name__)
 
-_NETWORK, _FAILURE = "network.json", "failure.txt"
+_NETWORK, _FAILURE = "network.json", "failure.json"
 #: The first changes the network's shape for fewer units, and the second keeps its answers.
 _HARDENINGS = "tuned", "paper"
 
@@ -43,35 +44,35 @@ def accurate_networks(data: Dataset, within: tuple[float, ...]) -> list[Quantise
     """From the usual word size down while that works, or else with the first longer one."""
     found = []
     for bits in range(DEFAULT_BITS, WORD_SIZES[0] - 1, -1):
-        network, why_not = _trained(data, within, bits)
-        if why_not:
+        network, failure = _trained(data, within, bits)
+        if failure:
             break
         found.append(quantise(network, bits))
-    while not found:
-        if not why_not.startswith("bits") or bits == WORD_SIZES[-1]:
+    while failure and not found:
+        if failure["limited_by"] != "bits" or bits == WORD_SIZES[-1]:
             errors = errors_in_words(network, data.x, data.y, bits)
-            raise OutOfReachError(why_not.partition("\n")[2], errors)
+            raise OutOfReachError(failure["message"], errors)
         bits += 1
-        network, why_not = _trained(data, within, bits)
-        found = [] if why_not else [quantise(network, bits)]
-    return found
+        network, failure = _trained(data, within, bits)
+    return found or [quantise(network, bits)]
 
 
-def _trained(data: Dataset, within: tuple[float, ...], bits: int) -> tuple[Network, str]:
-    """The best network, and if it falls short, what limits it and a line that explains that."""
+def _trained(data: Dataset, within: tuple[float, ...], bits: int) -> tuple[Network, dict[str, str]]:
+    """The best network, and if it falls short, what it is `limited_by` and a `message`."""
 
     def work(folder: Path) -> None:
         logger.info(f"Training for {bits}-bit words.")
         columns = {"inputs": data.inputs, "outputs": data.outputs, "classes": data.classes}
         try:
-            network, failure = train(data.x, data.y, within=within, bits=bits, **columns), ""  # type: ignore[arg-type]
+            network, failure = train(data.x, data.y, within=within, bits=bits, **columns), {}  # type: ignore[arg-type]
         except AccuracyError as error:
-            network, failure = error.network, f"{error.limited_by}\n{error}"
+            network = error.network
+            failure = {"limited_by": error.limited_by, "message": str(error)}
         network.save(folder / _NETWORK)
-        (folder / _FAILURE).write_text(failure, encoding="utf-8")
+        (folder / _FAILURE).write_text(json.dumps(failure))
 
     folder = _kept(work, data, within, bits)
-    return Network.load(folder / _NETWORK), (folder / _FAILURE).read_text(encoding="utf-8")
+    return Network.load(folder / _NETWORK), json.loads((folder / _FAILURE).read_bytes())
 
 
 def bounds_faults(words: Quantised, limits: tuple[float, ...]) -> bool:

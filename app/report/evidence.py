@@ -63,8 +63,8 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """One network, before or after hardening."""
+class Campaigns:
+    """Those of one design: the network before hardening, or after."""
 
     label: str
     #: For each of `CAMPAIGNS` that the report takes. Without `universal`, the rest are empty.
@@ -86,7 +86,7 @@ class Evidence(Brief):
     campaign: Campaign
     all_rows: int
     #: The network reported on comes last, after the one that it is set against, if any.
-    designs: tuple[Design, ...]
+    designs: tuple[Campaigns, ...]
     before_was_given: bool
     comparison: Comparison
     #: The campaign `single-bit`, without protection.
@@ -256,7 +256,7 @@ def _judged_alike(campaign: Campaign, network: Network) -> Campaign:
 
 def _design(
     label: str, universal: Campaign, kinds: list[str], model: Runner, advance: Callable[[], None]
-) -> Design:
+) -> Campaigns:
     def result(**changes: object) -> Result:
         campaign = replace(universal.without_faults(), **changes)  # type: ignore[arg-type]
         if campaign.kind.is_random and campaign.trials is None:
@@ -267,11 +267,11 @@ def _design(
 
     results = {name: result(faults=name) for name in kinds}
     if universal.faults not in kinds:
-        return Design(label, results, None, {}, [])
+        return Campaigns(label, results, None, {}, [])
     trials = min(len(universal.trial_range), _affordable_trials(model, universal, _POINT_SECONDS))
     on_curve = partial(result, faults="bit-errors", trials=trials)
     curve = [on_curve(rates=replace(universal.rates, ber=ber)) for ber in BIT_ERROR_RATES]
-    return Design(label, results, _band(universal, model), _by_rate_factor(universal), curve)
+    return Campaigns(label, results, _band(universal, model), _by_rate_factor(universal), curve)
 
 
 def _by_rate_factor(campaign: Campaign) -> dict[float, Floats]:

@@ -17,7 +17,7 @@ from rbfhil.model.numbers.sites import by_role
 from rbfhil.model.support.notation import number
 from rbfhil.model.support.types import Floats
 from rbfhil.report.die import draw_die
-from rbfhil.report.evidence import BIT_ERROR_RATES, Band, Design, Evidence
+from rbfhil.report.evidence import BIT_ERROR_RATES, Band, Campaigns, Evidence
 
 MOST_OUTPUTS_DRAWN = 3
 _WIDTH, _INK, _LONGEST_NAME = 10.0, "#1c2430", 40
@@ -69,7 +69,7 @@ def _name(text: str) -> str:
     return shown if len(shown) <= _LONGEST_NAME else shown[: _LONGEST_NAME - 1] + "…"
 
 
-def _coloured(evidence: Evidence) -> list[tuple[Design, str]]:
+def _coloured(evidence: Evidence) -> list[tuple[Campaigns, str]]:
     return list(zip(evidence.designs[::-1], _COLOURS, strict=False))[::-1]
 
 

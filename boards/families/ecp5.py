@@ -75,8 +75,9 @@ def _tool(program: str) -> Tool:
 
 
 def _nextpnr_arguments(part: Part) -> str:
-    """Timing is for the slowest speed grade, so that the bitstream suits them all."""
-    return f"--{part.device} --package {part.package} --speed 6"
+    """Timing is for the device's slowest speed grade, so that the bitstream suits them all."""
+    grade = 8 if part.device.startswith("um5g") else 6
+    return f"--{part.device} --package {part.package} --speed {grade}"
 
 
 FAMILY = Family(

@@ -72,6 +72,11 @@ class OpenFlow:
     cell_models: tuple[str, ...]
     modelled_cells_only: str = ""
 
+    def require_tools(self) -> None:
+        """Refuse now, and not after a long synthesis, if a later step has no tool."""
+        for step in (self.place_and_route, self.pack):
+            step.tool.require()
+
 
 @dataclass(frozen=True)
 class CellCosts:

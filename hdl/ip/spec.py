@@ -31,6 +31,8 @@ from rbfhil.model.support.types import Ints
 OUTPUT_FIELD_BITS = 32
 #: How the name of a check signal ends, as in AMBA 5.
 CHECK = "chk"
+#: The heartbeat rests for so many cycles after a reset.
+CYCLES_OF_REST = 2
 #: From a word's write into the output queue until it is offered.
 _QUEUE_CYCLES = 2
 #: An iCE40's block RAMs read zero for about 3 µs after configuration: this long at 170 MHz.

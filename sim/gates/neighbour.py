@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from operator import invert, or_, xor
 
-from rbfhil.hdl.ip.spec import CHECK
+from rbfhil.hdl.ip.spec import CHECK, CYCLES_OF_REST
 from rbfhil.sim.gates.cells.builder import Builder, Draft
 from rbfhil.sim.gates.netlist import ONE, ZERO, Cell, Netlist, Nets
 
 #: An output that is high with the core's own alarm, and whenever the neighbour finds a fault.
 ANNOUNCED = "announced"
-#: The heartbeat rests for so many cycles after a reset.
-_CYCLES_OF_REST = 2
 
 
 class _Faultless(Builder):
@@ -49,6 +47,6 @@ def add_neighbour(draft: Draft, netlist: Netlist) -> dict[str, Nets]:
 
 def _missed_beat(gates: Builder) -> int:
     beat = gates.pin("heartbeat")
-    before, *age = gates.register("", 1 + _CYCLES_OF_REST)
+    before, *age = gates.register("", 1 + CYCLES_OF_REST)
     gates.load([before, *age], [beat, ONE, *age[:-1]], ONE, ZERO)
     return gates.gate(lambda a, b, is_due: ~(a ^ b) & is_due, beat, before, age[-1])

@@ -9,6 +9,7 @@ from amaranth.hdl import Fragment, MemoryInstance
 from cli_runner import assert_refused, write_rows
 from cli_runner import rbfhil as command
 from networks import random_case
+from paper_values import paper_network
 
 import rbfhil
 from rbfhil import Campaign, InputError, Requirement
@@ -141,6 +142,20 @@ def test_export_takes_lanes_that_fit_and_gives_their_figures(here, board, lanes,
     for text in command(*export).stdout, (here / "core/rbf_core.md").read_text():
         assert re.search(rf"Fmax\W+{mhz:.1f} MHz", text)
         assert re.search(rf"logic cells\W+{part['resources']['cells']:,} of", text)
+
+
+@pytest.mark.thorough
+def test_the_papers_correcting_core_fits_the_icebreaker_at_16_bits():
+    fit = rbfhil.export_core(paper_network(9), "core", protect="correct", board="icebreaker").part
+    assert fit.resources.cells <= 5280
+    assert fit.fmax_mhz >= 24
+
+
+@pytest.mark.thorough
+def test_a_5g_ecp5_is_routed_at_its_only_speed_grade(here):
+    part = PART.format(cells=24_000).replace("ice40", "ecp5").replace("sg48", "CABGA381")
+    (here / "part.toml").write_text(part.replace("up5k", "um5g-25k"))
+    assert rbfhil.export_core(NETWORK, "core", board="part.toml", lanes=1).part.fmax_mhz > 50
 
 
 @pytest.mark.slow

@@ -6,12 +6,9 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.wiring import In
 
 from rbfhil.hdl.bench.harness.registers import SEEN
-from rbfhil.hdl.ip.spec import CHECK, CoreSpec
+from rbfhil.hdl.ip.spec import CHECK, CYCLES_OF_REST, CoreSpec
 from rbfhil.hdl.lib.arithmetic import parity_of_bytes
 from rbfhil.hdl.lib.pipeline import flagged
-
-#: The heartbeat rests for so many cycles after a reset.
-_CYCLES_OF_REST = 2
 
 
 def watch(m: Module, spec: CoreSpec, core: Any) -> Any:
@@ -53,6 +50,6 @@ def _wrong_checks(m: Module, spec: CoreSpec, core: Any) -> list[Value]:
 
 
 def _missed_beat(m: Module, core: Any) -> Value:
-    age = Signal(_CYCLES_OF_REST, name="age")
+    age = Signal(CYCLES_OF_REST, name="age")
     m.d.sync += age.eq(Cat(1, age) & (~core.reset).replicate(len(age)))
     return age[-1] & (core.heartbeat == flagged(m, core.heartbeat, "last_beat"))

@@ -85,7 +85,7 @@ def _entry(tables: Memory, square: int, row: Vector, column: Vector) -> Vector:
         halves = (tables.load((8 * square + 2 * part + half) * LANES, LANES) for half in (0, 1))
         return [places.call("llvm.x86.avx2.pshuf.b", each.value, places.value) for each in halves]
 
-    of_row, of_column, marks, bit = map(look_up, range(4), (row, column) * 2)
+    of_row, of_column, marks, bit = map(look_up, range(4), (row, column) * 2, strict=True)
     first, second = (_unpacked(*each).astype(np.int32) for each in (of_row, of_column))
     shortfall = np.fmin(marks[0] & bit[0] | marks[1] & bit[1], 1)
     product = (first * second >> 16).astype(np.uint16) >> 1

@@ -7,13 +7,13 @@ import numpy as np
 from rbfhil.model.support.types import Ints
 from rbfhil.sim.gates.configuration import Bits, Configuration
 from rbfhil.sim.gates.netlist import ONE, ZERO, Cell, Netlist
-from rbfhil.sim.gates.routed.design import Design, Placed
+from rbfhil.sim.gates.routed.design import Placed, RoutedDesign
 from rbfhil.sim.gates.routed.tree import location
 
 
 def assemble(
     synthesised: Netlist,
-    design: Design,
+    design: RoutedDesign,
     cells: list[tuple[Placed, Cell]],
     ports: Mapping[int, int],
     bits: dict[str, Bits],

@@ -31,7 +31,7 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Design:
+class RoutedDesign:
     """The flip-flops that stand for the inputs are gone, and their nets are `inputs`."""
 
     cells: list[Placed]

@@ -11,7 +11,7 @@ from rbfhil.model.support.types import Ints
 from rbfhil.sim.gates.configuration import Bits, Tile
 from rbfhil.sim.gates.netlist import Netlist
 from rbfhil.sim.gates.routed.assembly import assemble
-from rbfhil.sim.gates.routed.design import Design, is_port_alone
+from rbfhil.sim.gates.routed.design import RoutedDesign, is_port_alone
 from rbfhil.sim.gates.routed.ecp5_bits import survey
 from rbfhil.sim.gates.routed.ecp5_cells import Fabric
 from rbfhil.sim.gates.routed.tree import location
@@ -22,7 +22,7 @@ _SWITCH = re.compile(r"X(\d+)/Y(\d+)/(-?\d+)_(-?\d+)_(.*)->.*")
 
 def fabric_of(folder: Path, synthesised: Netlist) -> Fabric:
     chip = Chip.read(folder / f"{TOP}.config")
-    design = Design.read(folder / ROUTED, synthesised, _source_of)
+    design = RoutedDesign.read(folder / ROUTED, synthesised, _source_of)
     _join_the_clock(design, chip)
     return Fabric(design, chip)
 
@@ -51,7 +51,7 @@ def _source_of(switch: str) -> str:
     return f"X{int(x) + int(right)}/Y{int(y) + int(down)}/{name}"
 
 
-def _join_the_clock(design: Design, chip: Chip) -> None:
+def _join_the_clock(design: RoutedDesign, chip: Chip) -> None:
     """nextpnr lists the switches of the clock's network, but not the wires between them."""
     tree = design.tree
     for wire in dict.fromkeys([*tree.parents.values(), *tree.owners]):

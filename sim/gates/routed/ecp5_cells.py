@@ -7,7 +7,7 @@ from itertools import chain
 
 from rbfhil.sim.gates.configuration import Tile
 from rbfhil.sim.gates.netlist import ONE, ZERO, Cell, Nets
-from rbfhil.sim.gates.routed.design import Design, Placed
+from rbfhil.sim.gates.routed.design import Placed, RoutedDesign
 from rbfhil.sim.gates.routed.tree import location
 from rbfhil.sim.gates.routed.trellis import Chip, type_of
 
@@ -26,7 +26,7 @@ class Fabric:
     The keys of its records are places, such as X3/Y14/SLICEA, X3/Y14/CLK0 or X22/Y25/EBR0.
     """
 
-    design: Design
+    design: RoutedDesign
     chip: Chip
     #: The nets that leave a slice's tables, a hard block, or the cells on a control wire.
     outputs: dict[str, Nets] = field(default_factory=dict)

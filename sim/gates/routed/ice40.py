@@ -15,7 +15,7 @@ from rbfhil.sim.gates.configuration import Tile
 from rbfhil.sim.gates.effects import Effect
 from rbfhil.sim.gates.netlist import ZERO, Cell, Netlist, Nets
 from rbfhil.sim.gates.routed.assembly import assemble
-from rbfhil.sim.gates.routed.design import Design, Placed, is_port_alone
+from rbfhil.sim.gates.routed.design import Placed, RoutedDesign, is_port_alone
 from rbfhil.sim.gates.routed.survey import Survey
 from rbfhil.sim.gates.routed.tree import Tree, location
 
@@ -47,7 +47,7 @@ _BLOCK_ROWS = 4
 
 
 def routed_netlist(folder: Path, synthesised: Netlist) -> Netlist:
-    design = Design.read(folder / ROUTED, synthesised, _source_of)
+    design = RoutedDesign.read(folder / ROUTED, synthesised, _source_of)
     tree, ends = design.tree, _ends(design.tree)
     cells, ports, modes = [], {}, Survey()
     for placed in design.cells:
@@ -90,7 +90,7 @@ def _without_its_register(placed: Placed) -> Placed:
     return replace(placed, cell=replace(cell, parameters=parameters, inputs=inputs))
 
 
-def _logic_pin(design: Design, placed: Placed, pin: str) -> int:
+def _logic_pin(design: RoutedDesign, placed: Placed, pin: str) -> int:
     tile, _, number = placed.place.rpartition("/lc")
     if pin == "CIN":
         (net,), entrance = placed.cell.inputs[pin], f"{tile}/carry_in_mux"
@@ -100,7 +100,7 @@ def _logic_pin(design: Design, placed: Placed, pin: str) -> int:
     return design.pin(placed, pin, f"{tile}/{wire}")
 
 
-def _cell(design: Design, placed: Placed, ends: dict[int, list[str]]) -> Cell:
+def _cell(design: RoutedDesign, placed: Placed, ends: dict[int, list[str]]) -> Cell:
     cell, (x, y) = placed.cell, location(placed.place)
     if cell.type == "ICESTORM_LC":
         inputs = {pin: [_logic_pin(design, placed, pin)] for pin in cell.inputs}
