@@ -4,9 +4,9 @@ from dataclasses import fields
 
 import click
 
+from rbfhil.cli.verdict import LIMIT_OPTIONS
 from rbfhil.data import ReadOptions
 from rbfhil.model.faults.rates import Rates
-from rbfhil.requirements.requirement import Requirement
 from rbfhil.running.backends import On
 
 
@@ -16,7 +16,7 @@ def _names(record: type) -> set[str]:
 
 #: The names of the arguments under each heading.
 _SECTIONS = {
-    "The requirement": _names(Requirement),
+    "The requirement": set(LIMIT_OPTIONS),
     "The failure rate": {"upset_rate", "scrub", "reload", "clock_mhz"},
     "The rates of random faults": _names(Rates),
     "Where it runs": _names(On) - {"board"},

@@ -9,7 +9,7 @@ import rbfhil
 from rbfhil.cli.options import Command, Decorator, together
 from rbfhil.cli.output import print_table, print_text
 
-_LIMITS = {
+LIMIT_OPTIONS = {
     "max_critical": click.option(
         "--max-critical",
         metavar="P%",
@@ -51,7 +51,7 @@ _OF_CAMPAIGNS, _OF_THE_CORE = {"max_critical"}, {"max_failing", "max_fit", "max_
 def requirement_options(campaigns: bool, whole_core: bool) -> Decorator:
     """Hand the limits to a command as one argument `requirement`, which is None without any."""
     idle = (set() if campaigns else _OF_CAMPAIGNS) | (set() if whole_core else _OF_THE_CORE)
-    names = [name for name in _LIMITS if name not in idle]
+    names = [name for name in LIMIT_OPTIONS if name not in idle]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -59,7 +59,7 @@ def requirement_options(campaigns: bool, whole_core: bool) -> Decorator:
             given = {name: limit for name in names if (limit := arguments.pop(name)) is not None}
             return command(**arguments, requirement=rbfhil.Requirement(**given) if given else None)
 
-        return together(*(_LIMITS[name] for name in names))(bundled)
+        return together(*(LIMIT_OPTIONS[name] for name in names))(bundled)
 
     return decorate
 

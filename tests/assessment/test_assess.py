@@ -40,6 +40,7 @@ def listed(tmp_path_factory):
     return assess(CAMPAIGN, injections=4000, csv=path), pd.read_csv(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CLASSES)
 def test_the_figures_follow_from_the_list_of_faults(listed, kind):
     figures, lines = listed[0].classes[kind], listed[1][listed[1]["class"] == kind]
@@ -130,6 +131,7 @@ def test_a_stopped_assessment_resumes_with_its_list(listed, tmp_path, monkeypatc
     pd.testing.assert_frame_equal(pd.read_csv(csv), listed[1])
 
 
+@pytest.mark.slow
 def test_runs_that_share_the_name_of_their_list_never_mix_their_lines(listed, tmp_path):
     csv, other = tmp_path / "faults.csv", replace(CAMPAIGN, seed=4)
     options = {"injections": 4000, "csv": csv, "checkpoint": tmp_path / "saved"}
@@ -154,6 +156,7 @@ def lopsided():
     return Campaign(network, x, y, lanes=1)
 
 
+@pytest.mark.slow
 def test_by_default_every_fault_meets_every_row(lopsided):
     whole, few = (assess(lopsided, faults="lut", injections=3000, rows=n) for n in (None, 8))
     truth, sample = (each.classes["lut"].cross_section for each in (whole, few))
@@ -163,6 +166,7 @@ def test_by_default_every_fault_meets_every_row(lopsided):
     assert sample.low < truth.value < sample.high == few.classes["lut"].sites
 
 
+@pytest.mark.slow
 def test_rows_that_do_not_fit_the_time_leave_a_requirement_undecided(lopsided):
     found = assess(lopsided, board="auto", injections=600, seconds=0.001)
     rate = found.failure_rate("75FIT/Mbit")
@@ -191,6 +195,7 @@ def test_the_command_prints_the_contract(files, listed, tmp_path):
     assert sorted(path.name for path in tmp_path.glob("faults*")) == ["faults.csv"]
 
 
+@pytest.mark.slow
 def test_no_failure_rate_is_given_without_routing(tmp_path):
     unrouted, routed = (assess(CAMPAIGN, board=each, injections=500) for each in (None, "auto"))
     rate = unrouted.failure_rate("75FIT/Mbit")

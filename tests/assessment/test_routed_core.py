@@ -14,6 +14,8 @@ from scipy.stats import binomtest
 from rbfhil import Campaign, Requirement, assess, judge, load_assessment, replay_fault
 from rbfhil.running import checkpoint_file
 
+pytestmark = pytest.mark.slow
+
 CASE = random_case(5, inputs=1, outputs=2, groups=2, rows=6, most_copies=1)
 CAMPAIGN = Campaign(*CASE, lanes=1, seed=3)
 UPSETS = "flip-flop", "memory", "lut", "routing", "mode"
@@ -132,7 +134,6 @@ def test_the_command_gives_a_failure_rate_and_gives_it_again_from_its_file(liste
         assert phrase in text
 
 
-@pytest.mark.slow
 def test_a_search_finds_the_few_bits_that_fail_a_protected_core(tmp_path):
     x = np.linspace(CASE[1].min(), CASE[1].max(), 64)
     detecting = replace(CAMPAIGN, x=x, y=np.zeros((64, 2)), protect="detect")
@@ -153,7 +154,6 @@ def test_a_search_finds_the_few_bits_that_fail_a_protected_core(tmp_path):
         assert line["worst_error_0"] <= found.worst_errors[0]
 
 
-@pytest.mark.slow
 def test_on_the_icebreaker_the_routing_is_an_estimate():
     found = assess(CAMPAIGN, "ice40", board="auto", injections=2000)
     verdict = judge(found, Requirement(max_fit=1e9), failure_rate=found.failure_rate(1e-7))

@@ -67,6 +67,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(link_host, "_PATIENCE", (0.2,) * 3)
 
 
+@pytest.mark.slow
 def test_words_cross_pages_and_look_like_flags():
     words = [0x7E7E, 0x7D7D, 0x7D5E, 0, 0xFFFF]
     with connected(new_cable(QUEUEING)) as bus:
@@ -74,6 +75,7 @@ def test_words_cross_pages_and_look_like_flags():
         assert bus.read(SOUND.address + PAGE_WORDS - 2, len(words)) == words
 
 
+@pytest.mark.slow
 def test_campaigns_are_right_with_one_byte_in_a_thousand_damaged_each_way():
     damage = Counter()
     cable = new_cable()
@@ -86,6 +88,7 @@ def test_campaigns_are_right_with_one_byte_in_a_thousand_damaged_each_way():
         assert bus.retries
 
 
+@pytest.mark.slow
 def test_a_write_that_is_sent_again_is_not_carried_out_again(campaign):
     """A second command would stop the block that the first has started."""
     cable = new_cable()
@@ -158,6 +161,7 @@ def test_a_reset_between_two_requests_is_named(request):
             bus.read(SOUND.address, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", [False, True])
 def test_queued_blocks_give_the_right_sums_in_few_round_trips(classifier, monkeypatch):
     case = random_case(0, inputs=1, outputs=2, groups=2, rows=3, classifier=classifier)
@@ -173,6 +177,7 @@ def test_queued_blocks_give_the_right_sums_in_few_round_trips(classifier, monkey
         assert found.differences(reference_tally(campaign, apart)) == []
 
 
+@pytest.mark.slow
 def test_the_next_host_empties_a_queue_that_was_left_running(campaign):
     with serving(new_cable(QUEUEING)) as port:
         with open_port(port) as bus:

@@ -17,10 +17,11 @@ def run_testbench(folder, cycles_per_bit, baud_ratio):
     build("icarus", [folder / "system.v"], "system").test("uart_testbench", folder, settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baud_ratio", [0.98, 1.02])
 @pytest.mark.parametrize(
     "cycles_per_bit",
-    [MIN_CYCLES_PER_BIT, pytest.param(ICEBREAKER_CYCLES_PER_BIT, marks=pytest.mark.slow)],
+    [MIN_CYCLES_PER_BIT, ICEBREAKER_CYCLES_PER_BIT],
 )
 def test_a_campaign_needs_no_retry_with_the_baud_rate_off_by_2_percent(
     tmp_path, cycles_per_bit, baud_ratio

@@ -24,6 +24,7 @@ def test_help_lists_every_command_without_loading_numpy():
     assert all(f"\n  {name} " in text.stdout for name in COMMANDS)
 
 
+@pytest.mark.slow
 def test_predict_writes_the_same_csv_from_fixed_and_rtl(sine):
     floating, fixed, rtl = (
         rbfhil("predict", *sine, "--on", on).stdout for on in ("float", "fixed", "rtl")

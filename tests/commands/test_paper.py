@@ -65,6 +65,7 @@ def paper_with_compiler(tmp_path):
     return start
 
 
+@pytest.mark.slow
 def test_the_models_results_do_not_wait_for_the_compiler_and_ctrl_c_ends_it(
     tmp_path, paper_with_compiler
 ):
@@ -81,6 +82,7 @@ def test_the_models_results_do_not_wait_for_the_compiler_and_ctrl_c_ends_it(
         os.kill(int(pid_file.read_text()), 0)
 
 
+@pytest.mark.slow
 def test_a_failed_compilation_gives_its_error(paper_with_compiler):
     with paper_with_compiler("echo no room on the disk; exit 1") as paper:
         printed, messages = paper.communicate()

@@ -34,7 +34,7 @@ BACKENDS = [
     ("virtual-board", 24),
     ("icarus", 6),
     ("amaranth", 2),
-    pytest.param("verilator", 400, marks=pytest.mark.slow),
+    ("verilator", 400),
 ]
 
 
@@ -72,20 +72,15 @@ def spread(campaign, most):
     return np.unique(np.linspace(span[0], span[-1], min(most, len(span))).astype(int)).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "most"), BACKENDS)
 @pytest.mark.parametrize(
     ("geometry", "case"),
     [
         (FOLDED, {"seed": 4, "inputs": 3, "outputs": 3, "groups": 2, "classifier": True}),
         (WIDE, {"seed": 2, "inputs": 4, "outputs": 2, "groups": 2}),
-        pytest.param(
-            DETECTING, {"seed": 2, "inputs": 3, "outputs": 2, "groups": 2}, marks=pytest.mark.slow
-        ),
-        pytest.param(
-            CORRECTING,
-            {"seed": 4, "inputs": 4, "outputs": 3, "groups": 2, "classifier": True},
-            marks=pytest.mark.slow,
-        ),
+        (DETECTING, {"seed": 2, "inputs": 3, "outputs": 2, "groups": 2}),
+        (CORRECTING, {"seed": 4, "inputs": 4, "outputs": 3, "groups": 2, "classifier": True}),
     ],
     ids=["folded-classifier", "wide-regressor", "detect", "correct"],
 )
@@ -101,6 +96,7 @@ def test_every_campaign_equals_fixed(backend, most, geometry, case):
             assert_equals_fixed(driver, campaign, spread(campaign, most))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "geometry",
     [FOLDED, WIDE, DETECTING, CORRECTING, replace(FOLDED, protect="correct")],
@@ -119,15 +115,8 @@ def test_any_network_that_fits_equals_fixed(geometry):
         check()
 
 
-@pytest.mark.parametrize(
-    "bits",
-    [
-        8,
-        9,
-        17,
-        *(pytest.param(n, marks=pytest.mark.slow) for n in (10, 11, 12, 14, 15, 16, 18, 19)),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("bits", [8, 9, 10, 11, 12, 14, 15, 16, 17, 18, 19])
 @pytest.mark.in_ci("8", "9", "12", "17", "19")
 def test_any_geometry_equals_fixed(bits):
     """Each geometry is a tight fit for its network, so no counter has a bit to spare."""

@@ -90,6 +90,7 @@ def outcome(save, seed):
     raise AssertionError((seed, refusal))
 
 
+@pytest.mark.slow
 def test_a_wrapped_table_gives_its_numbers_or_the_cause(save):
     assert np.mean([outcome(save, seed) for seed in range(200)]) > 0.9
 

@@ -22,6 +22,7 @@ def assert_right(finished, case):
     assert finished.stdout == rbfhil("predict", *case).stdout_bytes
 
 
+@pytest.mark.slow
 def test_the_settings_of_another_cocotb_project_are_ignored(tmp_path, case, shell):
     finished = shell(
         *("predict", *case, "--on", "icarus"),
@@ -104,6 +105,7 @@ def test_latin_1_escapes_what_it_cannot_show_and_changes_no_data(tmp_path, shell
     assert cache.endswith("\\u03a9é.\n".encode("latin-1"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 @pytest.mark.parametrize("backend", ["icarus", "cxxrtl"])  # each has a Yosys of its own
 def test_too_little_address_space_for_yosys_is_explained(tmp_path, case, shell, backend):

@@ -33,6 +33,7 @@ def stop(done, total):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [("--trials", 200_000), ("--precision", "2%")])
 def test_a_killed_command_resumes_to_the_same_result(files, tmp_path, length):
     output, saved = tmp_path / "result.json", tmp_path / "result.json.checkpoint"

@@ -32,6 +32,7 @@ def pose_as_physical(monkeypatch):
     monkeypatch.setattr(Runner, "kind", property(lambda runner: runner.on.kind))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "words"), [("virtual-board", "a virtual board"), ("board", "a physical board")]
 )

@@ -52,6 +52,7 @@ def test_each_line_names_the_fault_whose_figures_it_gives(faults, bit_fault):
         assert line["critical"] == round(7 * alone.outcomes["critical"].value)
 
 
+@pytest.mark.slow
 def test_the_file_is_written_in_parts_and_holds_the_table(tmp_path, monkeypatch):
     campaign = Campaign(*CASE, "single-bit")
     whole = fault_table(campaign)

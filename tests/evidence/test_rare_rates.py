@@ -95,6 +95,7 @@ def test_the_hits_are_binomial_given_one_and_fall_on_every_bit_alike():
     assert stats.chisquare((pairs.T @ pairs)[np.triu_indices(hits.shape[1], 1)]).pvalue > 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bit_fault", BIT_FAULTS)
 def test_near_the_switch_it_agrees_with_a_long_plain_run(bit_fault):
     campaign = crowded(1_000_000, bit_fault=bit_fault)
@@ -153,6 +154,7 @@ def test_other_rates_keep_their_plain_trials(campaign):
     assert run(campaign).to_dict() == run(replace(campaign, condition_on_hit=False)).to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "campaign",
     [

@@ -64,6 +64,7 @@ def write_build(folder, network):
     return folder
 
 
+@pytest.mark.slow
 def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
     network, x, y = random_case(2, inputs=1, outputs=1, groups=3, rows=4)
     network = replace(network, outputs=(replace(network.outputs[0], name=ODD_NAME),))
@@ -105,6 +106,7 @@ def test_the_page_gives_the_evidence_and_keeps_names_as_text(tmp_path):
     assert ODD_NAME[:-1] in fit
 
 
+@pytest.mark.slow
 def test_the_whole_core_shrinks_the_list_of_what_is_not_injected(tmp_path):
     campaign = Campaign(*random_case(5, 1, 2, groups=2, rows=6, most_copies=1), trials=20, lanes=1)
     page, requirement = tmp_path / "report.html", Requirement(max_failing="99%", max_fit=1e-4)
@@ -200,6 +202,7 @@ def test_the_page_leads_with_a_verdict_on_every_row_and_gives_the_bound(case, tm
     assert is_green(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("faults", "limit", "answer"), [("single-lane", 1, "missed"), ("universal", 1e9, "undecided")]
 )
@@ -233,6 +236,7 @@ def test_a_change_is_claimed_only_beyond_chance_and_for_all_sites(case):
     assert change(many, few).direction == "worse"
 
 
+@pytest.mark.slow
 def test_a_protected_report_runs_its_campaigns_on_the_protected_core(tmp_path):
     case, page = random_case(2, inputs=1, outputs=1, groups=3, rows=4), tmp_path / "report.html"
     campaign = Campaign(*case, trials=60, lanes=2, protect="correct", repair=case[1:])
@@ -264,6 +268,7 @@ def test_what_does_not_belong_together_is_refused(files, tmp_path):
     assert not (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_page_gives_the_errors_of_all_rows_in_words_and_plots_them(case, tmp_path):
     (network, x, y), page = case, tmp_path / "report.html"
     campaign = Campaign(network, x, y, trials=20, lanes=1, bits=10)

@@ -72,6 +72,7 @@ def test_a_part_needs_no_pins_but_a_bitstream_does(here):
     assert_refused(command("build", "net.json", "-o", "out", "--board", "part.toml"), "required")
 
 
+@pytest.mark.slow
 def test_no_verdict_is_given_on_a_core_that_fits_no_part_of_its_family():
     assess = "assess", "net.json", "rows.csv", *SMALL, "--lanes", 3, "--injections", 100, "--json"
     figures = json.loads(command(*assess, "-o", "saved.json").stdout)
@@ -93,6 +94,7 @@ def test_no_verdict_is_given_on_a_core_that_fits_no_part_of_its_family():
     assert "fits no ice40 part" in moved.stderr
 
 
+@pytest.mark.slow
 def test_no_verdict_names_a_clock_and_no_figure_takes_one_out_of_reach():
     campaign = Campaign(NETWORK, X, Y, bits=10, lanes=1, max_rounding=9)
     assessment = rbfhil.assess(campaign, board="auto", injections=100)

@@ -36,6 +36,7 @@ def sha256(here):
     return hashlib.sha256((here / "core/rbf_core.v").read_bytes()).hexdigest()
 
 
+@pytest.mark.slow
 def test_the_folder_gives_the_figures_of_its_options_and_names_its_verilog(here):
     of_folder = json.loads(command("assess", "core", "rows.csv", *QUICK).stdout)
     assert of_folder == json.loads(
@@ -58,6 +59,7 @@ def test_a_campaign_takes_the_cores_options(here):
     assert json.loads(of_folder)["trials"] == 10 * (2 * 3 + 3)
 
 
+@pytest.mark.slow
 def test_a_report_describes_a_loadable_core(here):
     options = "-o", "page.html", "--on", "icarus", "--trials", 20
     result = command("report", "core", "rows.csv", *options, *QUICK)
@@ -129,6 +131,7 @@ def test_no_command_overwrites_the_core(here, name):
     assert_refused(command("assess", "core", "rows.csv", "-o", f"core/{name}"), "overwrite")
 
 
+@pytest.mark.slow
 def test_a_saved_assessment_is_judged_again_without_running(here, monkeypatch):
     asked = "--upset-rate", "1e-7/bit-day", "--max-fit", 1e-3, "--max-failing", "99%", "--json"
     first = command("assess", "core", "rows.csv", *QUICK[:2], "-o", "saved.json", *asked)
@@ -146,6 +149,7 @@ def test_a_saved_assessment_is_judged_again_without_running(here, monkeypatch):
     assert_refused(command("assess", "saved.json"), "it has been changed")
 
 
+@pytest.mark.slow
 def test_a_core_with_fault_registers_is_assessed_with_them_idle(here):
     rbfhil.export_core(NETWORK, "core", fault_registers=True, lanes=1, bits=10, max_rounding=9)
     assert rbfhil.assess_core("core", X, injections=300).classes["lut"].counts["critical"]

@@ -35,6 +35,7 @@ def random_bits(seed):
     return f"{{$random, $random, $random}} >> {seed}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", CORES, ids=str)
 def test_the_testbench_passes_from_random_registers(tmp_path, options):
     core = exported(tmp_path, options)

@@ -27,6 +27,7 @@ def core(original, tmp_path):
     return replace(original, **{role: tmp_path / getattr(original, role).name for role in roles})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("-g2005",), ("-g2012",)])
 def test_the_data_sheet_gives_what_the_testbench_measures(core, flags):
     printed, sheet = assert_passes(core, *flags), core.data_sheet.read_text()
@@ -38,6 +39,7 @@ def test_the_data_sheet_gives_what_the_testbench_measures(core, flags):
         assert campaign in core.stimulus.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "outputs", "classifier", "options"),
     [

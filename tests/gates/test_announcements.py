@@ -28,6 +28,7 @@ def workload(core):
     return Workload.of(design, np.zeros((6, 5)), [10] * OUTPUTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "alarm", "missing", "outcome"),
     [

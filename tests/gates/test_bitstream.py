@@ -15,6 +15,8 @@ from rbfhil.sim.gates.routed.ecp5 import fabric_of
 from rbfhil.sim.gates.routed.ecp5_bits import multiplexers_in_use
 from rbfhil.sim.gates.routed.trellis import labels_in, offsets, type_of
 
+pytestmark = pytest.mark.slow
+
 #: Frames, their bits, and the bits that pad each, from Lattice's guide to configuration.
 DIES = {"ulx3s-25f": (7562, 592, 0), "ulx3s-45f": (9470, 846, 2)}
 
@@ -34,8 +36,8 @@ def packed(folder, board, scratch):
     scope="module",
     params=[
         ("none", "ulx3s-25f"),
-        pytest.param(("correct", "ulx3s-25f"), marks=pytest.mark.slow),
-        pytest.param(("none", "ulx3s-45f"), marks=pytest.mark.slow),
+        ("correct", "ulx3s-25f"),
+        ("none", "ulx3s-45f"),
     ],
     ids=str,
 )

@@ -94,6 +94,7 @@ def test_sweep_shows_where_tmr_wins_and_loses():
     assert points["tmr"]["neuron_exposure"] == 0 < points["tuned"]["neuron_exposure"]
 
 
+@pytest.mark.slow
 def test_sweep_prints_a_table_and_draws(tmp_path):
     result = rbfhil("sweep", "-R 0 --test test.csv -o sweep.svg")
     row = next(line for line in result.stdout.splitlines() if line.startswith("paper's rule"))
@@ -160,6 +161,7 @@ def test_harden_shows_each_output(two_outputs):
     assert [float(each.replace(",", "")) for each in shown] == two_outputs
 
 
+@pytest.mark.slow
 def test_sweep_shows_each_output(two_outputs, tmp_path):
     report = json.loads(rbfhil("sweep", "-R 9 --json").stdout)
     points = [point for output in report["by_output"] for point in output["points"]]

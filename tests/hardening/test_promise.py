@@ -57,12 +57,14 @@ def gains_over_the_rule(seeds):
     return gains
 
 
+@pytest.mark.slow
 def test_no_output_is_worse_than_by_the_rule(monkeypatch):
     monkeypatch.setattr(fitting, "sharpen", lambda *_: None)  # so that tuning has room
     # Handing back the rule's own network would keep the promise too.
     assert sum((gain > 1).all() for gain in gains_over_the_rule(range(27))) >= 20
 
 
+@pytest.mark.slow
 def test_nor_is_one_of_a_network_trained_to_its_limit():
     gains = gains_over_the_rule([1, 3, 7, 9, 13, 17, 18, 22, 25])
     assert any((gain > 1).all() for gain in gains)
@@ -129,6 +131,7 @@ def test_a_columns_unit_changes_nothing_else(seed, method, stored_in):
     assert output_errors(second, x, converted_y) / expected == pytest.approx(1, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_a_sweep_has_each_outputs_figures_whatever_its_unit():
     network, x, y = trained_case(1, outputs=2, groups=4)
     factors = np.array([1e3, 0.3])

@@ -237,6 +237,7 @@ def test_an_offset_beyond_the_integers_leaves_no_gains_and_still_counts(tmp_path
     assert len(hashes) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protect", ["none", "detect", "correct"])
 def test_the_testbench_passes_and_loads(tmp_path, protect):
     network, _, _ = random_case(5, 5, 3, 3, 1, classifier=True, most_copies=2)

@@ -29,12 +29,13 @@ def simulate(folder, simulator, module, protect, inputs, outputs, bits, **option
     return (folder / "simulation.log").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protect", ["none", "detect", "correct"])
 @pytest.mark.parametrize(
     "shape",
     [
         {"inputs": 3, "outputs": 2, "bits": 10, "lanes": 2, "inputs_per_cycle": 2},
-        pytest.param({"inputs": 1, "outputs": 1, "bits": 16, "lanes": 3}, marks=pytest.mark.slow),
+        {"inputs": 1, "outputs": 1, "bits": 16, "lanes": 3},
     ],
     ids=["several beats", "a row a cycle"],
 )

@@ -53,6 +53,7 @@ def shared_names():
     return run_examples("rbfhil", rbfhil.__doc__, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in (PUBLIC[name].__doc__ or "")])
 def test_an_example_runs(name, shared_names, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

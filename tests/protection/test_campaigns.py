@@ -134,6 +134,7 @@ def test_rare_hits_count_every_stored_bit_once(protect):
     assert np.count_nonzero(hits) == bits // 16
 
 
+@pytest.mark.slow
 @each_protection
 def test_the_exported_core_answers_as_the_campaign_does(protect, monkeypatch):
     """Each of its datapaths is made with a trial's faulty words, and takes no healing."""

@@ -14,6 +14,7 @@ CORES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", CORES.values(), ids=CORES)
 def test_scenarios(tmp_path, exported_networks, core):
     folder = shutil.copytree(exported_networks, tmp_path / "exports")

@@ -23,6 +23,7 @@ def small_core(folder, protect, inputs=2, outputs=1, classifier=False, groups=3,
     return export_core(network, folder, protect=protect, max_rounding=1e9, **options)
 
 
+@pytest.mark.slow
 @each_protection
 @pytest.mark.parametrize(
     "shape",
@@ -59,6 +60,7 @@ def test_the_data_sheet_gives_what_the_testbench_measures(tmp_path):
         assert stated + re.search(rf"{measured}(\d+ cycles)", printed)[1] in sheet
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protect", "port", "complaint"),
     [("detect", "alarm", "FAIL: output 0"), ("correct", "failed", "failed was 000")],
@@ -70,6 +72,7 @@ def test_the_testbench_fails_a_core_that_keeps_quiet(tmp_path, protect, port, co
     assert complaint in simulate(core).stdout
 
 
+@pytest.mark.slow
 @each_protection
 def test_words_have_even_parity_and_rows_beyond_the_range_are_flagged(tmp_path, protect):
     """The testbench holds the core to its vectors, and this holds the vectors to the network."""
@@ -83,6 +86,7 @@ def test_words_have_even_parity_and_rows_beyond_the_range_are_flagged(tmp_path, 
     assert flags[:5] == [0, 0, 1, 1, 0]
 
 
+@pytest.mark.slow
 @each_protection
 def test_the_plain_cores_ports_and_flags_keep_their_places(tmp_path, protect):
     def ports_and_flags(core):
@@ -142,6 +146,7 @@ def test_no_block_rams_word_is_written_as_it_is_read_for_use(tmp_path, protect, 
     assert_passes(replace(core, verilog=tmp_path / "netlist.v"), *flags, sources=["cells.v"])
 
 
+@pytest.mark.slow
 @each_protection
 @pytest.mark.parametrize(
     "shape",
@@ -162,6 +167,7 @@ def test_checked_ports_pass_their_testbench_and_add_to_the_others(tmp_path, prot
     ]
 
 
+@pytest.mark.slow
 @each_protection
 @pytest.mark.parametrize(
     ("port", "complaint"),

@@ -46,6 +46,7 @@ def frame(request):
     return request.param
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
 def test_a_reordered_frame_gives_what_the_arrays_give(frame, use, tmp_path):
     np.testing.assert_equal(use(frame(COLUMNS), frame(COLUMNS), tmp_path), use(X, Y, tmp_path))

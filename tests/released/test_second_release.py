@@ -52,6 +52,7 @@ def test_a_checkpoint_resumes_to_the_same_sums(name, tmp_path):
     assert_holds(json.loads(result.stdout), FINISHED[name])
 
 
+@pytest.mark.slow
 def test_an_assessment_is_read_and_kept_whole_and_runs_again_on_todays_core(tmp_path):
     """The release's netlist is not today's, so its faults cannot be pooled with new ones."""
     stored = {
@@ -115,6 +116,7 @@ def test_stored_words_and_new_ones_go_into_one_program(tmp_path, names):
     assert run(["./a.out"], tmp_path).stdout == f"{word} {word}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protect", ["none", "detect", "correct"])
 def test_the_releases_testbench_passes_on_a_new_core(tmp_path, protect):
     """It stands for a design that uses that release's ports, timing and register map."""

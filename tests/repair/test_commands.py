@@ -120,6 +120,7 @@ def test_running_out_of_memory_is_a_refusal(monkeypatch):
     assert_refused(rbfhil("repair", "net.json", "train.csv"), "ran out of memory")
 
 
+@pytest.mark.slow
 def test_a_sweep_shows_the_repaired_error_of_all_designs_but_tmr():
     arguments = "sweep", "net.json", "train.csv", "-R", 9, "--test", "test.csv"
     points = {point["design"]: point for point in figures(*arguments)["points"]}

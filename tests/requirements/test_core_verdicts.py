@@ -78,6 +78,7 @@ def test_a_hang_misses_any_limit_on_the_error(plain):
     assert {f.answer for f in findings} == {"missed", "undecided"}
 
 
+@pytest.mark.slow
 def test_an_announced_error_does_not_count(detecting, tmp_path):
     assessment, lines = detecting
     lines = lines[lines["class"] == "memory"]
@@ -127,6 +128,7 @@ def test_protection_meets_a_failure_rate_that_the_plain_core_misses(tmp_path):
     assert answers == ["missed", "undecided", "met"]
 
 
+@pytest.mark.slow
 def test_the_command_exits_1_unless_the_requirement_is_met(files):
     command = "assess", *files, "--injections", 500, "--upset-rate", RATE
     missed = rbfhil(*command, "--max-fit", 1e-6)

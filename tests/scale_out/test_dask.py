@@ -69,6 +69,7 @@ def test_a_cluster_gives_the_local_result(cluster, backend, trials):
     assert all(count > before[worker] for worker, count in tasks_done(client).items())
 
 
+@pytest.mark.slow
 def test_the_result_is_the_same_when_a_worker_dies(cluster):
     client, workers = cluster
     campaign = Campaign(*random_case(0, 4, 2, 20, rows=2500), trials=20_000)
@@ -120,7 +121,8 @@ def test_an_address_that_is_none_is_explained():
         run(Campaign(paper_network(), TEST_X, TEST_Y), On(scheduler="nonsense://127.0.0.1"))
 
 
-@pytest.mark.parametrize("backend", ["icarus", pytest.param("amaranth", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["icarus", "amaranth"])
 def test_local_jobs_share_a_slow_simulator(backend):
     network, x, y = random_case(0, 1, 1, 1, rows=1030, most_copies=1)  # two chunks of rows
     campaign = replace(Campaign(network, x, y, lanes=1), trials=2)

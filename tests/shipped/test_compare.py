@@ -30,6 +30,7 @@ def files(tmp_path_factory):
     return core, folder / "core", write_rows(folder / "rows.csv", NETWORK, X, Y)
 
 
+@pytest.mark.slow
 def test_the_command_checks_streams_loads_and_self_tests(files):
     core, *paths = files
     result = rbfhil("compare", *paths, "--on", "icarus", "--rows", 20, "--json")
@@ -57,6 +58,7 @@ def test_an_option_that_cannot_act_is_refused(files, options, words):
     assert_refused(rbfhil("compare", *files[1:], *options), words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "options"),
     [
@@ -108,6 +110,7 @@ PLANTED = {
 }
 
 
+@pytest.mark.slow
 def test_a_core_that_stops_or_errs_is_a_finding():
     deaf = damaged(small(), ".s_axis_tvalid(s_axis_tvalid)", ".s_axis_tvalid(1'b0)")
     assert "after 0 of 2 words" in mismatches(compare_core(deaf, X, "icarus", rows=1))["timing"]
@@ -116,6 +119,7 @@ def test_a_core_that_stops_or_errs_is_a_finding():
     assert re.match(r"For row \d+ of those in use, output 0 is .* model gives", found["your rows"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pin", ["s_axil_bready", "s_axil_rready"])
 def test_a_load_port_that_drops_its_replies_is_a_finding(pin):
     core = damaged(small(loadable=True), f".{pin}({pin})", f".{pin}(1'b1)")

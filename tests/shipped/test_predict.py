@@ -44,6 +44,7 @@ def test_the_command_writes_the_models_answers_from_the_verilog(tmp_path):
     assert_refused(rbfhil("predict", tmp_path / "core", rows, *loading), "--load", "loadable")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protect", ["none", "correct"])
 def test_a_network_with_fewer_units_loads_and_gives_its_own_answers(protect):
     assert SMALLER.units < NETWORK.units

@@ -69,6 +69,7 @@ def test_a_stuck_unit_in_the_verilog_is_mended_as_well_as_on_the_model():
     assert repair_core(core, TRAIN_X, TRAIN_Y, "cxxrtl", test=test).test == repaired.test
 
 
+@pytest.mark.slow
 def test_the_command_finds_a_simulated_core_sound(tmp_path):
     export_core(NETWORK, tmp_path / "core", loadable=True, rows=1, **SMALL)
     files = tmp_path / "core", write_rows(tmp_path / "rows.csv", NETWORK, X[:20], Y[:20])
@@ -102,6 +103,7 @@ def test_a_repair_loses_no_network():
         assert system.read(IDENTITY) == other.checksum
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"), [(("none", False), "loadable"), (("detect", True), "protected core")]
 )

@@ -13,13 +13,14 @@ X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
 Y = np.sin(2 * X[:, 0]) + X[:, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [RBFRegressor, RBFClassifier])
 @pytest.mark.parametrize(
     "settings",
     [
         {"units": 4},
-        pytest.param({}, marks=pytest.mark.slow),
-        pytest.param({"units": 4, "redundancy": 2}, marks=pytest.mark.slow),
+        {},
+        {"units": 4, "redundancy": 2},
     ],
     ids=str,
 )
@@ -37,6 +38,7 @@ def test_works_in_a_pipeline_and_a_grid_search():
     assert search.best_score_ > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["paper", "tuned"])
 def test_equals_train_and_harden(method):
     rates = Rates(stuck=0.01)

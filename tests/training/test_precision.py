@@ -68,6 +68,7 @@ def test_noise_stops_it_and_a_noisy_output_does_not_hold_back_a_precise_one():
     assert noisy < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bits", [8, 11, 16, 20])
 @pytest.mark.parametrize("seed", range(6))
 def test_the_words_can_always_carry_the_network(bits, seed):
@@ -111,6 +112,7 @@ def surface(rows):
     return x, np.sin(3 * x[:, 0] * x[:, 1]) + np.cos(3 * x[:, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("x", "y", "bits", "cause"),
     [
@@ -235,6 +237,7 @@ def test_an_export_says_what_its_words_add(precise, bits, tmp_path):
     assert f"| {core.rounding_errors[0]:.2g} |" in core.data_sheet.read_text()
 
 
+@pytest.mark.slow
 def test_within_keeps_growing_through_many_waves_and_blames_a_cap_on_the_units():
     x = np.linspace(0, 6, 400)
     y = np.sin(12 * x)
