@@ -21,34 +21,23 @@ def table(header, rows):
 
 def commands_page():
     root = click.Context(main, info_name="rbfhil", **main.context_settings)
+    rows = []
+    for name in main.list_commands(root):
+        command = main.get_command(root, name)
+        _, *arguments = command.collect_usage_pieces(click.Context(command, parent=root))
+        rows.append((f"`{' '.join([name, *arguments])}`", command.get_short_help_str(200)))
     parts = [
         "# Commands",
         NOTE,
-        "Results go to standard output, as a table or with `--json` as one object.\n"
-        "Progress and messages go to standard error. The exit code is 0 for success,\n"
-        "1 where hardware differs from the model, and 2 for a refusal, which leaves\n"
-        "existing files as they were. `NET` is a [network file](files.md), `DATA` a\n"
+        "`rbfhil COMMAND --help` explains each command's options. `NET` is a\n"
+        "[network file](files.md), `CORE` an [exported core's folder](export.md), `DATA` a\n"
         "[data file](data.md), and `COL` a column's name or its number from 1.",
+        table(("command", "purpose"), rows),
+        "Results go to standard output, as a table or with `--json` as one object.\n"
+        "Progress and messages go to standard error. The exit code is 0 for success, and\n"
+        "1 where hardware differs from the model or a requirement is not met. It is 2 for\n"
+        "a refusal, which leaves existing files as they were.",
     ]
-    usages, options = {}, {}
-    for name in main.list_commands(root):
-        command = main.get_command(root, name)
-        context = click.Context(command, info_name=name, parent=root)
-        usage = " ".join(["rbfhil", name, *command.collect_usage_pieces(context)])
-        usages[name] = f"    {usage}\n\n{command.get_short_help_str(200)}"
-        flags = (each for each in command.params if isinstance(each, click.Option))
-        options[name] = [flag.get_help_record(context) for flag in flags]
-
-    def users(record):
-        return [name for name in options if record in options[name]]
-
-    shared = {record: users(record) for name in options for record in options[name]}
-    shared = {record: names for record, names in shared.items() if len(names) > 2}
-    for name, usage in usages.items():
-        own = [(f"`{flag}`", text) for flag, text in options[name] if (flag, text) not in shared]
-        parts += [f"## {name}", usage, *([table(("option", "meaning"), own)] if own else [])]
-    rows = [(f"`{flag}`", text, ", ".join(names)) for (flag, text), names in shared.items()]
-    parts += ["## Shared options", table(("option", "meaning", "commands"), rows)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,4 +1,8 @@
-"""Which row holds the values of a grid's columns."""
+"""Which row holds the values of a grid's columns.
+
+If a line of settings also has a number for each column, the lower of the two is taken, provided
+that it alone rises or falls throughout. Otherwise the file is refused.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Which of the rows above a table names its columns."""
+"""Which of the rows above a table names its columns.
+
+A comment is the header only if it has one name for each column, and either holds the expected
+names or stands right above the data. The same goes for names that are split otherwise than the
+data.
+"""
 
 import re
 from collections import Counter

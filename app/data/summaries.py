@@ -1,4 +1,9 @@
-"""Summaries that have the shape of data, such as a row of means after each stage."""
+"""Summaries that have the shape of data, such as a row of means after each stage.
+
+A label with a summary's word marks one in a column of numbers or dates, among ids, and at the end
+of each group of equal labels. So does "A Total" below the rows of A. It is data where it is mixed
+in with other categories, and always in a column that the user calls categorical.
+"""
 
 import logging
 from collections.abc import Collection

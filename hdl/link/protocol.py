@@ -7,6 +7,8 @@ A request is a `REQUEST` and then the words to write. Its reply is a `REPLY` and
 read. A damaged request gets no reply, and nor does one whose sequence number is out of turn. So
 the host can send several at once, and a reply vouches for all before it. One with the same number
 as the last is a retry: it is answered again, but writes nothing.
+
+Every number is little-endian.
 """
 
 import re

@@ -3,6 +3,9 @@
 The expected Gaussian is the fault-free one times a factor for each input. Those factors are smooth,
 so tuning evaluates their logarithms at a few nodes and interpolates. That costs one exponential for
 each row and group, where the closed form takes several for each row, group and input.
+
+Large networks keep the tables in single precision. The fault-free error and the final checks never
+use it.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""The repair itself: probe, solve, write, and check. It sees nothing but output words."""
+"""The repair itself: probe, solve, write, and check. It sees nothing but output words.
+
+An output keeps its old words if the new ones are further from the targets, or further from the
+sound network: on the user's rows, on either half of the unseen ones, or at their worst. No count
+of right classes may fall.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

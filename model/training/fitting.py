@@ -1,4 +1,10 @@
-"""The default training, from the rows to the network."""
+"""The default training, from the rows to the network.
+
+`search` grows and refines layers, and picks a size and a ridge. For numbers, `sharpen` may replace
+its pick by one that is better by more than chance, with no output worse. The winner is refined with
+the validation rows included. Its weights are then solved again, with a ridge that grows until the
+words can carry them.
+"""
 
 import numpy as np
 
