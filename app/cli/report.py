@@ -48,7 +48,9 @@ from rbfhil.running.backends import BACKENDS, On
     help="The rows that the section on repair learns from.  [default: half of DATA]",
 )
 @options.keep_far_option
-@click.option("--build", type=options.FOLDER, help="A folder from `rbfhil build`, for resources.")
+@click.option(
+    "--build", type=options.FOLDER, help="A folder from `build`, for resources and lanes."
+)
 @click.option("--trials", type=int, help="Of each random campaign.  [default: sized to seconds]")
 @click.option("--rows", type=int, help="The most rows, drawn at random.  [default: sized too]")
 @click.option("--assess/--no-assess", default=True, help="Also inject faults into the whole core.")

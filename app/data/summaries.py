@@ -1,8 +1,9 @@
 """Summaries that have the shape of data, such as a row of means after each stage.
 
-A label with a summary's word marks one in a column of numbers or dates, among ids, and at the end
-of each group of equal labels. So does "A Total" below the rows of A. It is data where it is mixed
-in with other categories, and always in a column that the user calls categorical.
+Any label with a summary's word marks one among numbers or dates. Among ids, or at the end of each
+group of equal labels, the bare word does, or a unique total, or "A Total" below the rows of A.
+Other labels there may get a question. A label is data where it is mixed in with other categories,
+and always in a column that the user calls categorical.
 """
 
 import logging
