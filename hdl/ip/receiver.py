@@ -51,8 +51,8 @@ class Receiver:
         """
         sealed = Cat(self.words, self._parity()) if self._design.seals_rows else self.words
         rows = block_memory(m, "rows", len(sealed), depth)
-        if self._design.protection.channels > 1 and not self._design.seals_rows:
-            spare_the_constants(rows)  # a seal would show a word from the wrong address
+        if self._design.guards_bare_rows:
+            spare_the_constants(rows)
         write(m, rows, self.step, written_at, sealed)
         stored = read(m, rows, read_at)
         m.d.comb += z.eq(stored[: len(self.words)])
@@ -97,7 +97,7 @@ class Receiver:
             m.d.sync += [register.eq(value) for register, value in carried]
         if loader is not None:
             m.d.comb += loader.rows.begun.eq(now.beat != 0)
-            with m.If(loader.rows.torn):
+            with m.If(loader.rows.torn & ~completed):
                 m.d.sync += own.bad_row.eq(1)
 
 

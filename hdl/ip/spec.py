@@ -22,7 +22,7 @@ from rbfhil.hdl.ip.loading.contents import Contents
 from rbfhil.hdl.ip.loading.lite import lite_ports, pins_of
 from rbfhil.hdl.ip.loading.loader import Loader
 from rbfhil.hdl.ip.loading.register_map import address_bits
-from rbfhil.hdl.lib.memory import filled_depth
+from rbfhil.hdl.lib.memory import filled_depth, is_shallow
 from rbfhil.hdl.lib.pipeline import counter_bits
 from rbfhil.model.faults.protection import Protection
 from rbfhil.model.numbers.quantise import Quantised
@@ -174,6 +174,11 @@ class CoreSpec(ABC):
         return self.checked_ports
 
     @property
+    def guards_bare_rows(self) -> bool:
+        """Whether rows without a parity must keep off the constants that the channels share."""
+        return self.protection.channels > 1 and not self.seals_rows
+
+    @property
     def quiet_bits(self) -> int:
         """A sound core that holds a row offers a word within `2^quiet_bits` cycles."""
         return (self.geometry.beats + self.latency + self.slowest_row_cycles).bit_length()
@@ -271,7 +276,9 @@ class CoreSpec(ABC):
     def _buffers(self, rows: int, answers: int) -> Iterator[Memories]:
         geometry = self.geometry
         beats = rows << (geometry.beats - 1).bit_length()
-        yield Memories(1, beats, geometry.inputs_per_cycle * geometry.bits + self.seals_rows)
+        width = geometry.inputs_per_cycle * geometry.bits + self.seals_rows
+        in_blocks = False if self.guards_bare_rows and is_shallow(beats) else None
+        yield Memories(1, beats, width, in_blocks)
         if self.loadable and self.checks_range:
             yield Memories(2, geometry.inputs, geometry.bits, in_blocks=False)
         yield Memories(1, answers, geometry.format.output_bits + 1 + self.user_layout.size)
@@ -283,7 +290,7 @@ class CoreSpec(ABC):
             self.contents,
             self.commit_cycles,
             self.checks_range,
-            self.protection.announces,
+            self.protection,
         )
         m.d.comb += loader.request.eq(pins_of(core, loader.request.shape()))
         return loader

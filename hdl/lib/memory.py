@@ -53,12 +53,17 @@ def keep_out_of_logic(memory: Memory) -> None:
     memory.attrs["ram_style"] = "block"
 
 
+def is_shallow(depth: int) -> bool:
+    """Whether a LUT RAM for so many words would have address pins to spare."""
+    return 2 * depth <= _LUT_RAM_WORDS
+
+
 def spare_the_constants(memory: Memory) -> None:
     """Ask for flip-flops where a LUT RAM would tie spare address pins to a constant.
 
     One net brings that constant to all channels, so a fault on it would spoil their words alike.
     """
-    if 2 * memory.depth <= _LUT_RAM_WORDS:
+    if is_shallow(memory.depth):
         memory.attrs["ram_style"] = "registers"
 
 

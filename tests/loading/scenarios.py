@@ -110,7 +110,7 @@ async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
     z = host.rows(2, FIRST)
     await begin_a_row(host, z[0])
     await host.write(FIRST_WORD, *SECOND.words)
-    await host.cycles(COMMIT_CYCLES)
+    await host.cycles(COMMIT_CYCLES - SWEEP_CYCLES)
     host.source.pause = False
     assert await host.receive(1) == FIRST.answers(z[:1])
     assert await host.commit(SECOND.checksum)

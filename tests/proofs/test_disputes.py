@@ -40,7 +40,7 @@ def order(folder, verilog, free, marked):
     return Circuit(folder, "order", CORE.macros | macros, verilog, abstracts=False)
 
 
-# Only rows in the buffer's first place are audited, so the marked row takes either place once.
+# The marked row takes either place of the buffer once.
 @pytest.mark.parametrize(("free", "marked"), [(0, 1), (1, 2)])
 def test_the_answers_keep_their_order(free, marked, tmp_path):
     circuit = order(tmp_path, with_a_short_pipeline(), free, marked)

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import numpy as np
 from cocotb.triggers import RisingEdge
 from loading.host import SETTLE, SWEEP_CYCLES
 from protection.bench import (
@@ -117,6 +118,22 @@ async def a_lasting_fault_in_the_referee_shows_without_any_dispute(dut):
         await bench.cycles(HEALING_CYCLES)
         await bench.assert_exact(rows)
         assert dut.failed.value == 0
+
+
+@scenario
+async def the_referee_is_audited_on_each_of_several_sources_that_take_turns(dut):
+    bench = await Bench.running(dut)
+    with bench.stuck(bench.channel(2).datapath.lane_0.weights.words[0], BIT):
+        for sources in (2, 3, 4):
+            for telling in range(sources):
+                await bench.reset()
+                rows = bench.telling_rows()[[int(n == telling) for n in range(sources)]]
+                for _ in range(8):
+                    await bench.assert_exact(np.tile(rows, (48 // sources, 1)))
+                    if dut.failed.value != 0:
+                        break
+                assert dut.failed.value == 0b100, (sources, telling)
+    await bench.cycles(HEALING_CYCLES)
 
 
 @scenario

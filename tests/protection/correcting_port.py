@@ -9,6 +9,7 @@ from protection.bench import (
     HEALING_CYCLES,
     Bench,
     contents,
+    flags,
     model_words,
     scenario,
     values,
@@ -110,3 +111,23 @@ async def an_upset_that_meets_a_load_leaves_failed_within_the_healing_time(dut):
     assert values(await bench.words(1)) == model_words(row[None]).tolist()
     assert bench.health() == {"alarm": 0, "failed": 0, "corrections": 1}
     assert await bench.commit(FIRST.checksum)
+
+
+@scenario
+async def a_row_that_waits_on_lanes_that_a_load_keeps_from_healing_is_marked(dut):
+    bench = await Bench.running(dut)
+    await bench.load(FIRST)
+    rows = bench.telling_rows()
+    bench.source.send_nowait(bench.transfers(rows[1]))
+    await RisingEdge(dut.s_axis_tvalid)
+    bench.source.pause = True
+    await bench.write(FIRST_WORD, FIRST.words[0])
+    await bench.upset(bench.first_weight(0), 1 << 7)
+    await bench.cycles(2 * SWEEP_CYCLES)
+    await bench.upset(bench.first_weight(1), 1 << 7)
+    bench.source.pause = False
+    words = await bench.words(1)
+    assert values(words) != model_words(rows[1:2]).tolist()
+    assert all(flags(words, "bad_row"))
+    assert await bench.commit(FIRST.checksum)
+    assert not any(flags(await bench.run(rows), "bad_row"))

@@ -123,6 +123,24 @@ def test_assess_fails_a_core_whose_copies_synthesis_may_merge(protect, tmp_path,
     assert sum((c["critical"] + c["hung"]) * c["sites"] / c["injected"] for c in classes) > allowed
 
 
+def test_no_two_channels_keep_bare_rows_in_rams_with_tied_address_pins():
+    def in_rams(core):
+        cells = core.netlist.cells
+        return any(".rows." in cell.name and "DP" in cell.type for cell in cells)
+
+    assert in_rams(tiny())
+    assert not in_rams(tiny(protect="detect"))
+    deep = core_of(*random_case(0, 9, 1, 2, rows=4), "ecp5", bits=8, lanes=1, protect="detect")
+    assert in_rams(deep)
+    job = deep.job()
+    sites = job.circuit.sites["memory"]
+    rows = np.array([n for n in range(len(sites)) if "channel_0.buffer.rows" in sites.name(n)])
+    grades = job.grade(Faults("memory", rows, np.full(len(rows), job.window.start)))
+    # Only a parity can announce an upset that changes no word.
+    flagged = grades[grades["outcome"] == Outcome.FLAGGED]
+    assert (~inexact(flagged)).any()
+
+
 def test_the_protections_cost_no_more_than_the_textbook_ones():
     case = paper_network(9), *sine_test_set()
     plain, detect, correct = (core_of(*case, "ecp5", lanes=8, protect=p) for p in PROTECTIONS)

@@ -108,6 +108,18 @@ PLANTED = {
         CORRECT,
         "the_same_upset_in_two_images_raises_the_alarm_even_after_a_reset",
     ),
+    "one place audited": Planted(
+        "self._position + step",
+        "0",
+        CORRECT,
+        "the_referee_is_audited_on_each_of_several_sources_that_take_turns",
+    ),
+    "unhealed lanes trusted": Planted(
+        "Cat(1, now.unhealed)",
+        "0",
+        LOADABLE_CORRECT,
+        "a_row_that_waits_on_lanes_that_a_load_keeps_from_healing_is_marked",
+    ),
     "referee never audited": Planted(
         "call_referee | audit, [*faults, failed]",
         "call_referee, faults",

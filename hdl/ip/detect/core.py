@@ -9,6 +9,7 @@ from rbfhil.hdl.ip.detect.channel import Channel
 from rbfhil.hdl.ip.isolation import add_channel
 from rbfhil.hdl.ip.loading.lite import REPLY, heard, pins_of
 from rbfhil.hdl.ip.spec import POWER_UP_CYCLES, CoreSpec
+from rbfhil.hdl.lib.memory import is_shallow
 from rbfhil.model.faults.protection import DETECT
 
 
@@ -19,6 +20,12 @@ class DetectingSpec(CoreSpec):
     status = (("alarm", 1),)
     checks = "out_of_range", "untrusted", "parity"
     control_cells = 300
+
+    @property
+    def seals_rows(self) -> bool:
+        """A buffer that is too deep for flip-flops may have address pins on a shared constant."""
+        depth = self.row_places << (self.geometry.beats - 1).bit_length()
+        return self.checked_ports or not is_shallow(depth)
 
     @property
     def kept_registers(self) -> dict[str, int]:

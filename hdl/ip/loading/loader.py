@@ -24,13 +24,16 @@ from rbfhil.hdl.lib.arithmetic import below, gated
 from rbfhil.hdl.lib.memory import constant_at
 from rbfhil.hdl.lib.pipeline import counter_bits, flagged
 from rbfhil.hdl.registers import DATA_BITS
+from rbfhil.model.faults.protection import Protection
 
 #: The image is `whole` from a commit that passes until the next write. The datapath stays `intact`
 #: for longer, until a commit has waited for its rows. A commit ends by `copying` the image and
 #: `judging` its checksum, and then leaves the loader `idle`. A reset leaves it in a commit, until
 #: whose end it is not `answering`. A write of the checksum takes a turn for each `part` of it.
 _STEPS = "whole", "intact", "idle", "copying", "judging", "answering"
-_PROGRESS = data.StructLayout({**dict.fromkeys(_STEPS, 1), "part": 2, "tested": TESTED_BITS})
+#: `unhealed` gains a one at each pass of a healer that must leave the lanes alone.
+_COUNTS = {"part": 2, "tested": TESTED_BITS, "unhealed": 2}
+_PROGRESS = data.StructLayout(dict.fromkeys(_STEPS, 1) | _COUNTS)
 #: What the loaders of several channels must agree on.
 LOADER_STATE = data.StructLayout({"port": HANDSHAKES, "progress": _PROGRESS})
 
@@ -41,7 +44,8 @@ ROWS = wiring.Signature(
         "begun": In(1),
         "moving": In(1),
         "occupied": In(1),
-        # The core may take a transfer; the row that has begun will end under another network.
+        # The core may take a transfer. The row that has begun will end under another network, or
+        # on lanes that have long gone without healing.
         "admit": Out(1),
         "torn": Out(1),
     }
@@ -65,9 +69,9 @@ class Loader(wiring.Component):
         contents: Contents,
         commit_cycles: int,
         checks_range: bool,
-        self_test: bool,
+        protection: Protection,
     ) -> None:
-        self._contents, self._commit_cycles, self._self_test = contents, commit_cycles, self_test
+        self._contents, self._commit_cycles, self._protection = contents, commit_cycles, protection
         self._settings = Settings(geometry, contents, checks_range)
         self._address_bits = address_bits(len(contents.words))
         ports = {"request": In(request_layout(self._address_bits)), "reply": Out(REPLY)}
@@ -108,7 +112,7 @@ class Loader(wiring.Component):
             settings.number.eq(image.setting),
             settings.word.eq(image.word),
             self.rows.admit.eq(now.whole | now.intact & self.rows.begun),
-            self.rows.torn.eq(~now.intact & self.rows.begun),
+            self.rows.torn.eq((~now.intact | now.unhealed[-1]) & self.rows.begun),
         ]
         with m.If(to_commit & ~image.turn_to_read):
             m.d.comb += image.index.eq(index_of_part)
@@ -121,7 +125,7 @@ class Loader(wiring.Component):
 
     def _may_test(self) -> Value:
         """A test must not add a fault to another, or to another test, but it may always end."""
-        if not self._self_test:
+        if not self._protection.announces:
             return Const(0)
         is_sound = ~self.alarm & ~self.failed.any() & (self.now.progress.tested == 0)
         return self.now.progress.whole & (is_sound | (self.request.wdata[:TESTED_BITS] == 0))
@@ -187,6 +191,11 @@ class Loader(wiring.Component):
         m.d.sync += [own.eq(now), own.judging.eq(0)]
         with m.If(written):
             m.d.sync += own.whole.eq(0)
+        if self._protection.masks:
+            with m.If(now.whole):
+                m.d.sync += own.unhealed.eq(0)
+            with m.Elif(image.at_start):
+                m.d.sync += own.unhealed.eq(Cat(1, now.unhealed))
         with m.If(part_written):
             m.d.sync += [
                 own.part.eq(Mux(is_last_part, 0, now.part + 1)),
