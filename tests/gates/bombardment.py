@@ -133,6 +133,7 @@ def bombard(core, strikes, other=None, longest_rest=0, may_announce=False, times
         "LONGEST_REST": longest_rest,
         "MAY_ANNOUNCE": may_announce,
         "TIMES_HEALING": times_healing,
+        "SWEEP": design.sweep_cycles,
     }
     files = {
         "core.v": [core.verilog],

@@ -70,6 +70,11 @@ module bench;
     end
   end
 
+  // A row that ends when a load has kept the lanes from healing for a sweep may be marked.
+  integer load_age = 0;
+  reg [63:0] is_late = 0;
+  always @(posedge clock) load_age <= loading ? load_age + 1 : 0;
+
   integer upsets = 0, exact = 0, announced = 0, quiet = 0, since_upset = 0;
   task stop(input [159:0] reason);
     begin
@@ -79,9 +84,10 @@ module bench;
   endtask
 
   wire [31:0] place = received % (ROWS * OUTPUTS), its_network = answering[received / OUTPUTS % 64];
+  wire is_exact = answer == expected[its_network % EITHER * ROWS * OUTPUTS + place];
   wire is_right = its_network == EITHER
     ? answer == expected[place] || answer == expected[ROWS * OUTPUTS + place] || user[BAD_ROW]
-    : answer == expected[its_network * ROWS * OUTPUTS + place] && !user[BAD_ROW];
+    : user[BAD_ROW] ? is_late[received / OUTPUTS % 64] && (is_exact || MAY_ANNOUNCE) : is_exact;
   wire is_framed = user[ROW_END] == (place % OUTPUTS == OUTPUTS - 1) && last == user[ROW_END];
   wire given = valid && sink_ready;
   wire warned = alarm || PROTECTED && given && (^{answer, last, user} || user[UNTRUSTED]);
@@ -99,6 +105,7 @@ module bench;
       if (offering && ready) begin
         sent <= sent + 1;
         answering[sent / BEATS % 64] <= committing || is_torn ? EITHER : network;
+        is_late[sent / BEATS % 64] <= SWEEP != 0 && load_age > SWEEP;
       end
       is_torn <= sent % BEATS != 0 && (is_torn || committing);
       if (given) {received, exact} <= {received + 32'd1, exact + 32'd1};

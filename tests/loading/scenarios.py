@@ -103,6 +103,11 @@ async def begin_a_row(host, row):
     assert await host.status("occupied")
 
 
+def after_a_long_load(rows):
+    """The old network's answers. A core that heals marks them, since its lanes have not."""
+    return [each._replace(bad_row=PROTECT == "correct") for each in FIRST.answers(rows)]
+
+
 @cocotb.skipif(BEATS == 1)
 @scenario
 async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
@@ -110,9 +115,9 @@ async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
     z = host.rows(2, FIRST)
     await begin_a_row(host, z[0])
     await host.write(FIRST_WORD, *SECOND.words)
-    await host.cycles(COMMIT_CYCLES - SWEEP_CYCLES)
+    await host.cycles(COMMIT_CYCLES)
     host.source.pause = False
-    assert await host.receive(1) == FIRST.answers(z[:1])
+    assert await host.receive(1) == after_a_long_load(z[:1])
     assert await host.commit(SECOND.checksum)
 
     await begin_a_row(host, z[1])
@@ -131,7 +136,7 @@ async def a_row_that_has_begun_ends_under_the_old_network_or_is_marked(dut):
 @scenario
 async def a_row_that_ends_just_as_the_commit_comes_meets_no_new_word(dut):
     host = await running(dut)
-    marked = []
+    torn = []
     for delay in range(12):
         await host.load(FIRST)
         # A commit ends with a sweep of the healers, so they are about to copy this long before.
@@ -145,11 +150,11 @@ async def a_row_that_ends_just_as_the_commit_comes_meets_no_new_word(dut):
             host.source.pause, host.bus.write_if.w_channel.pause = cycle < delay, cycle < 3
             await host.cycles(1)
         assert await committing
+        torn.append(host.sink.empty())
         answers = await host.receive(1)
-        marked.append(answers[0].bad_row)
-        assert marked[-1] or answers == FIRST.answers(z)
-    assert marked == sorted(marked)
-    assert set(marked) == {0, 1}
+        assert answers[0].bad_row if torn[-1] else answers == after_a_long_load(z)
+    assert torn == sorted(torn)
+    assert set(torn) == {False, True}
 
 
 async def assert_halted(host):

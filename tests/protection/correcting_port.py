@@ -18,6 +18,13 @@ from protection.bench import (
 SECOND = Export("second")
 
 
+async def begin_a_row_and_a_load(bench, row):
+    bench.source.send_nowait(bench.transfers(row))
+    await RisingEdge(bench.dut.s_axis_tvalid)
+    bench.source.pause = True
+    await bench.write(FIRST_WORD, FIRST.words[0])
+
+
 @scenario
 async def a_load_that_begins_during_an_audit_is_no_fault(dut):
     """It comes first, since it needs a buffer with places that were never written."""
@@ -100,11 +107,7 @@ async def an_upset_that_meets_a_load_leaves_failed_within_the_healing_time(dut):
     bench = await Bench.running(dut)
     await bench.load(FIRST)
     # This row begins before the load, and meets the lane that the load has kept from healing.
-    row = bench.telling_rows()[1]
-    bench.source.send_nowait(bench.transfers(row))
-    await RisingEdge(dut.s_axis_tvalid)
-    bench.source.pause = True
-    await bench.write(FIRST_WORD, FIRST.words[0])
+    await begin_a_row_and_a_load(bench, row := bench.telling_rows()[1])
     await bench.upset(bench.first_weight(0), 1 << 7)
     await bench.cycles(HEALING_CYCLES)
     bench.source.pause = False
@@ -114,14 +117,24 @@ async def an_upset_that_meets_a_load_leaves_failed_within_the_healing_time(dut):
 
 
 @scenario
+async def a_row_that_ends_early_in_a_load_is_not_marked(dut):
+    bench = await Bench.running(dut)
+    await bench.load(FIRST)
+    await begin_a_row_and_a_load(bench, row := bench.telling_rows()[1])
+    await bench.cycles(SWEEP_CYCLES - 20)
+    bench.source.pause = False
+    words = await bench.words(1)
+    assert values(words) == model_words(row[None]).tolist()
+    assert not any(flags(words, "bad_row"))
+    assert await bench.commit(FIRST.checksum)
+
+
+@scenario
 async def a_row_that_waits_on_lanes_that_a_load_keeps_from_healing_is_marked(dut):
     bench = await Bench.running(dut)
     await bench.load(FIRST)
     rows = bench.telling_rows()
-    bench.source.send_nowait(bench.transfers(rows[1]))
-    await RisingEdge(dut.s_axis_tvalid)
-    bench.source.pause = True
-    await bench.write(FIRST_WORD, FIRST.words[0])
+    await begin_a_row_and_a_load(bench, rows[1])
     await bench.upset(bench.first_weight(0), 1 << 7)
     await bench.cycles(2 * SWEEP_CYCLES)
     await bench.upset(bench.first_weight(1), 1 << 7)
