@@ -1,5 +1,7 @@
 """The Gaussian's tables in vector registers, where one look-up serves `LANES` 16-bit lanes."""
 
+from functools import cache
+
 import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
@@ -37,6 +39,7 @@ class SmallTable:
         return places.new(found[0])
 
 
+@cache
 def factored_tables(fmt: Format) -> NDArray[np.uint8]:
     """What `factored_power` reads, for words of up to 16 bits.
 
