@@ -43,6 +43,6 @@ class RowBuffer(wiring.Component):
 
         beat_bits = (design.geometry.beats - 1).bit_length()
         places = Cat(row.beat[:beat_bits], filling), Cat(feed.beat[:beat_bits], running)
-        depth = design.row_places << beat_bits
+        depth = design.row_buffer_depth(design.row_places)
         m.d.comb += self.misread.eq(receiver.keep(m, depth, *places, feed.z, self.reading))
         return m

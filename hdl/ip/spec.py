@@ -273,9 +273,13 @@ class CoreSpec(ABC):
             if self.loadable or self.fault_registers:
                 yield Memories(1, len(self.contents.image), geometry.bits)
 
+    def row_buffer_depth(self, places: int) -> int:
+        """Each place has room for a whole power of two of beats."""
+        return places << (self.geometry.beats - 1).bit_length()
+
     def _buffers(self, rows: int, answers: int) -> Iterator[Memories]:
         geometry = self.geometry
-        beats = rows << (geometry.beats - 1).bit_length()
+        beats = self.row_buffer_depth(rows)
         width = geometry.inputs_per_cycle * geometry.bits + self.seals_rows
         in_blocks = False if self.guards_bare_rows and is_shallow(beats) else None
         yield Memories(1, beats, width, in_blocks)

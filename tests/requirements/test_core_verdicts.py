@@ -120,9 +120,8 @@ def test_protection_meets_a_failure_rate_that_the_plain_core_misses(tmp_path):
     alarms = lines[lines.outcome == "flagged"]
     bits = sum(detecting[0].classes[k].sites * (alarms["class"] == k).sum() / 2000 for k in upsets)
     assert (alarms.critical_answers == 0).mean() > 0.3
-    announced = detecting[0].failure_rate("75FIT/Mbit").fit["announced"]
-    assert announced.value == pytest.approx(75e-6 * bits, rel=1e-4)
     rate = detecting[0].failure_rate("75FIT/Mbit")
+    assert rate.fit["announced"].value == pytest.approx(75e-6 * bits, rel=1e-4)
     limits = (Requirement(max_alarm_fit=factor * 75e-6 * bits) for factor in (0.5, 1, 2))
     answers = [judge(detecting[0], each, failure_rate=rate).answer for each in limits]
     assert answers == ["missed", "undecided", "met"]

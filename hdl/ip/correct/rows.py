@@ -42,7 +42,7 @@ class Rows:
         if audit is not None:
             written_at, read_at = audit.written_at(written_at), audit.read_at(read_at)
             places += 1
-        depth = places << (beats - 1).bit_length()
+        depth = design.row_buffer_depth(places)
         return self._receiver.keep(m, depth, written_at, read_at, feed.z, datapath.reading)
 
 

@@ -24,8 +24,7 @@ class DetectingSpec(CoreSpec):
     @property
     def seals_rows(self) -> bool:
         """A buffer that is too deep for flip-flops may have address pins on a shared constant."""
-        depth = self.row_places << (self.geometry.beats - 1).bit_length()
-        return self.checked_ports or not is_shallow(depth)
+        return self.checked_ports or not is_shallow(self.row_buffer_depth(self.row_places))
 
     @property
     def kept_registers(self) -> dict[str, int]:
