@@ -123,7 +123,8 @@ def test_the_tutorial_leads_to_a_protected_core_on_the_virtual_board(tmp_path):
     )
     assert finished.returncode == 0, finished.stderr
     printed, made = " ".join(finished.stdout.split()), tmp_path / "sensor"
-    assert re.search(r"lane\(s\) max_fit: it .* detect meets the file", printed)
+    silently = "(would fail silently|has silent failures)"
+    assert re.search(rf"lane\(s\) max_fit: it {silently}.* detect meets the file", printed)
     assert "The requirement is met." in printed
     assert re.search(r"`rows_per_second` is what binds. What is likely to do is `rows_", printed)
     assert "Not possible." in printed
